@@ -1,0 +1,42 @@
+"""The settings behind `%config DshAside`."""
+
+from traitlets import Bool, Enum, Float, Int, Unicode
+from traitlets.config import SingletonConfigurable
+
+
+class DshAside(SingletonConfigurable):
+    """Settings of dsh-aside-jupyter."""
+
+    permission = Enum(
+        ["read-only", "workspace-write", "danger-full-access"],
+        default_value="read-only",
+        help="The permission preset that a new main chat starts in.",
+    ).tag(config=True)
+
+    context = Bool(
+        True,
+        help="Attach notebook context to questions, and let the agent use the notebook tools.",
+    ).tag(config=True)
+
+    context_budget = Int(
+        24_000,
+        min=500,
+        max=1_000_000,
+        help="The most characters of notebook context to attach to one question.",
+    ).tag(config=True)
+
+    side_web_tools = Bool(
+        False,
+        help="Let new side conversations run web_search and web_fetch, without asking.",
+    ).tag(config=True)
+
+    idle_minutes = Float(
+        5,
+        min=0.01,
+        help="How long an embedded Host started from here outlives its last kernel and turn.",
+    ).tag(config=True)
+
+    ca_file = Unicode(
+        "",
+        help="A PEM file with the certificate authority of an attached HTTPS Host.",
+    ).tag(config=True)
