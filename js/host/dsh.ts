@@ -1,0 +1,252 @@
+/**
+ * Everything that the plugin takes from DSH. Much of it is internal to a pre-release, so it is
+ * declared here alone: after an upgrade of DSH, this is the file to check against its source.
+ */
+
+export type Json = Record<string, unknown>;
+export type Dispose = () => void;
+
+export interface Route {
+  provider: string;
+  model: string;
+  reasoningEffort?: string;
+}
+
+export interface Message {
+  role: string;
+  content: Json[];
+  source: { kind: string; rpcId?: string };
+}
+
+export interface SessionEvent {
+  type: string;
+  seq: number;
+  time: number;
+  data: Json;
+}
+
+export interface Header {
+  id: string;
+  createdAt: number;
+  cwd?: string;
+  parentSession?: string;
+  origin?: string;
+}
+
+export interface Session {
+  id: string;
+  seq: number;
+  header: Header;
+  eventAt(seq: number): SessionEvent | undefined;
+  requestHeader(): { tools?: Json[] } | undefined;
+  deriveMessages(): Message[];
+  toolHistory(): unknown;
+}
+
+export interface Agent {
+  id: string;
+  ctx: Context;
+  session: Session;
+  status: "idle" | "running";
+  inbox: { hasPending: boolean; clear(): void };
+  wakeDriver(): void;
+}
+
+export interface Observation extends Disposable {
+  header: Header;
+  events: SessionEvent[];
+  inheritedEventCount: number;
+  projections: { values: { agentPreset?: string; workingDirectory?: string } };
+}
+
+export interface Execution {
+  name: string;
+  callId: string;
+  arguments: Json;
+  agent?: Agent;
+  signal: AbortSignal;
+}
+
+export interface ToolResult {
+  content: Json[];
+  isError: boolean;
+  value?: Json;
+}
+
+export type Gate = { kind: "allow" } | { kind: "ask" | "deny"; reason: string };
+export type StepDecision = { kind: "reject" } | { kind: "enter"; messages: Message[] };
+
+interface Events {
+  "agent/created": (payload: { agent: Agent }) => void;
+  "agent/status": (payload: { agent: Agent; status: Agent["status"] }) => void;
+  "agent/pre-step": (
+    payload: { agent: Agent },
+    next: () => Promise<StepDecision>,
+  ) => Promise<StepDecision>;
+  "system-prompt/assemble": (
+    assembly: unknown,
+    context: unknown,
+    next: () => Promise<{ tools: { name: string }[] }>,
+  ) => Promise<unknown>;
+  "tools/pre-execute": (call: Execution, next: () => Promise<Gate>) => Promise<Gate>;
+  "tools/execute": (call: Execution, next: () => Promise<ToolResult>) => Promise<ToolResult>;
+}
+
+type Setup = (ctx: Context, agent: Agent) => Promise<void> | void;
+
+export interface Context {
+  on<Name extends keyof Events>(name: Name, listener: Events[Name]): Dispose;
+  effect(setup: () => Dispose): Dispose;
+  get(name: "loader"): { import(specifier: string): Promise<unknown> };
+  get(name: "appExit"): (code: number) => void;
+  get(name: "spillStore"): { root?: string } | undefined;
+  logger: { warn(message: string): void };
+  agents: {
+    get(id: string): Agent | undefined;
+    list(): Agent[];
+    create(options: Json & { setup: Setup }): Promise<{ agent: Agent }>;
+  };
+  agentPresets: { mount(ctx: Context, id?: string): Promise<unknown> };
+  attachments: {
+    admitPromptContent(content: Json[]): Promise<Json[]>;
+    readImage(image: Json): Promise<{ data: Uint8Array }>;
+  };
+  connection: {
+    fetch: {
+      register(route: {
+        path: string;
+        methods: string[];
+        requestBody: "buffered";
+        fetch(request: Request): Promise<Response>;
+      }): Dispose;
+    };
+  };
+  credentials: { resolve(name: string): Promise<{ value: string } | undefined> };
+  fs: { resolve(path: string, options: { cwd: string }): Promise<{ targetKey: string }> };
+  llm: {
+    resolveCallConfig(route: Route): Promise<Json>;
+    resolveModelInfo(
+      provider: string,
+      model: string,
+    ): Promise<{ context?: { contextWindow: number }; inputModalities?: string[] }>;
+    stream(request: Json): AsyncIterable<Json>;
+  };
+  sandboxPolicy: { resolve(request: { session: Session }): { mode: string } };
+  sessionController: {
+    prompt(request: Json, signal: AbortSignal): Promise<unknown>;
+    agents: {
+      resolveAgent(id: string): Promise<{ agent: Agent } | { error: Error }>;
+      composeAgent(preset?: string): Promise<{ agentPreset?: string; setup: Setup }>;
+      selectForNextRequest(agent: Agent, route: Route): void;
+    };
+  };
+  sessionQuery: {
+    observeSession(id: string, options?: { projectionMode: "none" }): Promise<Observation>;
+    listSessions(): Promise<{ header: Header }[]>;
+  };
+  sessions: {
+    prepare(id: string, options: Json): Session;
+    enter(session: Session): Dispose;
+    flush(session: Session): Promise<unknown>;
+  };
+  systemPrompt: {
+    section(section: Json): Dispose;
+    getSectionOrder(name: string): number;
+  };
+  tools: {
+    guard(guard: (call: Execution) => string | undefined): Dispose;
+    register(definition: Json): Dispose;
+    schemas(scope: object): { name: string }[];
+    execute(call: Execution): Promise<ToolResult>;
+  };
+  workingDirectory: {
+    get(session: Session): string;
+    set(agent: Agent, path: string): Promise<unknown>;
+  };
+  workspaceRegistry: {
+    archivedSessionIds: string[];
+    archiveSession(id: string): Promise<void>;
+    unarchiveSession(id: string): Promise<void>;
+  };
+}
+
+export const services = [
+  "agents",
+  "agentPresets",
+  "attachments",
+  "connection",
+  "credentials",
+  "fs",
+  "llm",
+  "sandboxPolicy",
+  "sessionController",
+  "sessionQuery",
+  "sessions",
+  "systemPrompt",
+  "tools",
+  "workingDirectory",
+  "workspaceRegistry",
+];
+
+export interface Assembler {
+  push(chunk: Json): void;
+  message(source: Json): Message;
+  usage?: Json;
+  replayState?: unknown;
+  finish: { kind: string };
+}
+
+interface Library {
+  BlockAssembler: new () => Assembler;
+  createSystemMessage(text: string): Message;
+  createUserMessage(input: { content: Json[]; source: Json }): Message;
+  buildForkSeed(events: SessionEvent[], boundary: number): SessionEvent[];
+  createScope(ctx: Context, key: object): { ctx: Context; dispose(): Promise<void> };
+  dshHomePath(...parts: string[]): string;
+  getDshRuntimeVersion(): string;
+  sessionDir(spillRoot: string, sessionId: string): string;
+  writeFileAtomic(path: string, content: string, options: Json): Promise<void>;
+  PERSONA_PREFIX_SECTION: string;
+}
+
+export interface Dsh extends Library {
+  ctx: Context;
+}
+
+const packages = [
+  "dsh-app-boot",
+  "dsh-atomic-write",
+  "dsh-home-paths",
+  "dsh-llm",
+  "dsh-persona",
+  "dsh-scope",
+  "dsh-session/fork",
+  "dsh-spill-local",
+];
+
+/** DSH's packages are inside its executable, where only its own loader can find them. */
+export async function load(ctx: Context): Promise<Dsh> {
+  const loader = ctx.get("loader");
+  const modules = await Promise.all(packages.map((name) => loader.import(`@deepseek-ai/${name}`)));
+  return Object.assign({}, ...modules, { ctx });
+}
+
+/** The session's live agent, resumed from disk if it is cold. */
+export async function liveAgent({ ctx }: Dsh, sessionId: string): Promise<Agent> {
+  const found = await ctx.sessionController.agents.resolveAgent(sessionId);
+  if ("error" in found) throw found.error;
+  return found.agent;
+}
+
+/** Whether the agent's turn is held up by a question that only a person can answer. */
+export function awaitsUser({ session }: Agent): boolean {
+  for (let seq = session.seq - 1; seq >= 0; seq--) {
+    const event = session.eventAt(seq);
+    if (event?.type === "approval/asked") return true;
+    if (event?.type === "tool/call") {
+      return ["ask_user_question", "exit_plan_mode"].includes(String(event.data.name));
+    }
+    if (["approval/decided", "tool/result", "step/start"].includes(event?.type ?? "")) break;
+  }
+  return false;
+}

@@ -1,0 +1,54 @@
+import { awaitsUser, type Dsh } from "./dsh";
+import type { Kernels } from "./kernels";
+
+/** Knows whether the Host is in use, and ends an embedded one that has long not been. */
+export class Lifetime {
+  private streams = 0;
+
+  constructor(
+    private readonly dsh: Dsh,
+    private readonly kernels: Kernels,
+  ) {}
+
+  /** A turn that waits for a person does not count: with no kernel it would wait for ever. */
+  get working(): boolean {
+    const agents = this.dsh.ctx.agents.list();
+    return this.streams > 0 || agents.some((a) => a.status === "running" && !awaitsUser(a));
+  }
+
+  async *count<T>(stream: AsyncIterable<T>): AsyncGenerator<T> {
+    this.streams++;
+    try {
+      yield* stream;
+    } finally {
+      this.streams--;
+    }
+  }
+
+  exitWhenIdle(seconds: number): void {
+    const { ctx } = this.dsh;
+    // The kernel that read our address from stdout has closed its end.
+    process.stdout.on("error", () => {});
+    const timer = setTimeout(() => {
+      if (this.kernels.count > 0) return;
+      if (this.working) timer.refresh();
+      else this.exit();
+    }, seconds * 1000);
+    this.kernels.on("change", () => timer.refresh());
+    ctx.on("agent/status", () => timer.refresh());
+    ctx.effect(() => () => clearTimeout(timer));
+  }
+
+  /** Exit unless that would cut work short or, with `ifUnused`, take the Host from a kernel. */
+  retire(ifUnused: boolean): boolean {
+    const running = this.dsh.ctx.agents.list().some((agent) => agent.status === "running");
+    if (this.working || (this.kernels.count > 0 && (ifUnused || running))) return false;
+    // Later, so that the answer gets out first.
+    setTimeout(() => this.exit(), 10);
+    return true;
+  }
+
+  private exit(): void {
+    this.dsh.ctx.get("appExit")(0);
+  }
+}

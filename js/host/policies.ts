@@ -1,0 +1,111 @@
+import type { Agent, Context, Dispose, Dsh, Execution, Header, Json } from "./dsh";
+import type { Kernels } from "./kernels";
+import type { Records } from "./records";
+
+/** The id alone marks an aside, so that one whose policy is lost may run no tool at all. */
+export const isAside = (sessionId: string) => sessionId.startsWith("jupyter-aside-");
+
+/** What Python has decided for a main chat. Its asides and subagents fall under it too. */
+export interface ChatPolicy {
+  /** The notebook tools to declare. Their calls are relayed to the kernel. */
+  tools: Json[];
+  /** Files that DSH's file tools must neither show nor change, and what to say instead. */
+  hidden: string[];
+  hiddenNote: string;
+  /** Tools that need approval while the sandbox is read-only. */
+  ask: string[];
+}
+
+/** What Python has decided for a side conversation. */
+export interface SidePolicy {
+  allow: string[];
+  /** With no history to share a prefix with: the whole system prompt. */
+  system?: string | null;
+}
+
+/** Stores the policies, finds the ones that govern an agent, and declares its tools. */
+export class Policies {
+  private readonly declared = new WeakMap<Agent, { tools: string; undo: Dispose[] }>();
+  private readonly standIns = new WeakMap<Agent, { chat: ChatPolicy; side: SidePolicy }>();
+
+  constructor(
+    private readonly dsh: Dsh,
+    private readonly records: Records,
+    private readonly kernels: Kernels,
+  ) {
+    dsh.ctx.on("agent/created", ({ agent }) => this.equip(agent));
+    for (const agent of dsh.ctx.agents.list()) this.equip(agent);
+  }
+
+  async store(sessionId: string, policy: ChatPolicy | SidePolicy): Promise<void> {
+    await this.records.write(["policies"], sessionId, policy);
+    const agent = this.dsh.ctx.agents.get(sessionId);
+    if (agent) this.equip(agent);
+  }
+
+  chatOf(agent: Agent): ChatPolicy | undefined {
+    return this.standIns.get(agent)?.chat ?? this.stored(this.rootOf(agent.session.header));
+  }
+
+  sideOf(agent: Agent): SidePolicy | undefined {
+    if (!isAside(agent.id)) return this.standIns.get(agent)?.side;
+    return this.stored(agent.id) ?? { allow: [] };
+  }
+
+  governStandIn(agent: Agent, chat: ChatPolicy, side: SidePolicy, kernel: string): void {
+    this.standIns.set(agent, { chat, side });
+    for (const tool of chat.tools) this.declare(agent.ctx, tool, () => kernel);
+  }
+
+  private equip(agent: Agent): void {
+    if (agent.session.header.origin === "subagent") return;
+    const side = this.sideOf(agent);
+    const tools = this.chatOf(agent)?.tools ?? [];
+    const previous = this.declared.get(agent);
+    if (previous?.tools === JSON.stringify(tools)) return;
+    for (const undo of previous?.undo ?? []) undo();
+    const owner = () => this.kernels.ownerOf(this.rootOf(agent.session.header));
+    const undo = side?.system ? this.narrow(agent, side.system, side.allow) : [];
+    undo.push(...tools.map((tool) => this.declare(agent.ctx, tool, owner)));
+    this.declared.set(agent, { tools: JSON.stringify(tools), undo });
+  }
+
+  private narrow(agent: Agent, system: string, allow: string[]): Dispose[] {
+    const { systemPrompt } = agent.ctx;
+    return [
+      agent.ctx.on("system-prompt/assemble", async (_assembly, _context, next) => {
+        const assembly = await next();
+        return { ...assembly, tools: assembly.tools.filter((tool) => allow.includes(tool.name)) };
+      }),
+      systemPrompt.section({
+        name: this.dsh.PERSONA_PREFIX_SECTION,
+        order: systemPrompt.getSectionOrder("DEPLOYMENT_PERSONA_PREFIX"),
+        text: system,
+        complete: true,
+      }),
+    ];
+  }
+
+  private declare(scope: Context, tool: Json, kernel: () => string | undefined): Dispose {
+    return scope.tools.register({
+      ...tool,
+      output: { schema: { type: "array" }, render: (_: unknown, content: Json[]) => content },
+      execute: async (_: unknown, call: Execution) => {
+        const { content = [], isError } = await this.kernels.relay(kernel(), call);
+        if (isError) throw new Error(content.map((block) => block.text).join("\n"));
+        return this.dsh.ctx.attachments.admitPromptContent(content);
+      },
+    });
+  }
+
+  /** The main chat that an aside or a subagent belongs to; otherwise the session itself. */
+  private rootOf({ id, origin, parentSession }: Header): string {
+    if (!parentSession || !(isAside(id) || origin === "subagent")) return id;
+    const parent = this.dsh.ctx.agents.get(parentSession);
+    return parent ? this.rootOf(parent.session.header) : parentSession;
+  }
+
+  private stored<Policy>(sessionId: string): Policy | undefined {
+    return (this.records.read(["policies"], sessionId) as Policy | null) ?? undefined;
+  }
+}

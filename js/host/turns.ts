@@ -1,0 +1,66 @@
+import type { Asides } from "./asides";
+import { type Dsh, type Json, liveAgent, type Message, type Route } from "./dsh";
+
+interface Prompt {
+  request: Json & { sessionId: string; requestId: string };
+  context: Json[];
+}
+
+/** Starts turns with notebook context, and changes the model of one session alone. */
+export class Turns {
+  /** Context waiting for its prompt's turn. `agent.inject` would give it to the running one. */
+  private readonly staged = new Map<string, Message>();
+
+  constructor(
+    private readonly dsh: Dsh,
+    private readonly asides: Asides,
+  ) {
+    dsh.ctx.on("agent/pre-step", async (_, next) => {
+      const decision = await next();
+      if (decision.kind === "reject") return decision;
+      return { ...decision, messages: decision.messages.flatMap((m) => this.withContext(m)) };
+    });
+  }
+
+  async prompt({ request, context }: Prompt, signal: AbortSignal): Promise<void> {
+    const { ctx } = this.dsh;
+    const { sessionId, requestId } = request;
+    if (context.length > 0) {
+      const content = await ctx.attachments.admitPromptContent(context);
+      const source = { kind: "jupyter", rpcId: requestId };
+      this.staged.set(requestId, this.dsh.createUserMessage({ content, source }));
+    }
+    try {
+      await this.asides.awake(sessionId, () => ctx.sessionController.prompt(request, signal));
+    } catch (error) {
+      this.unstage(requestId);
+      throw error;
+    }
+  }
+
+  unstage(requestId: string): void {
+    this.staged.delete(requestId);
+  }
+
+  /** DSH leaves its queue waiting after a stop, a failure or a restart. Run it. */
+  wake(sessionId: string): Promise<void> {
+    return this.asides.awake(sessionId, async () => {
+      const agent = await liveAgent(this.dsh, sessionId);
+      if (agent.status === "idle" && agent.inbox.hasPending) agent.wakeDriver();
+    });
+  }
+
+  /** The stock `session/selectModel` also makes the model the Host's default. */
+  async selectModel(sessionId: string, route: Route): Promise<void> {
+    const { ctx } = this.dsh;
+    await ctx.llm.resolveCallConfig(route);
+    ctx.sessionController.agents.selectForNextRequest(await liveAgent(this.dsh, sessionId), route);
+  }
+
+  private withContext(message: Message): Message[] {
+    const requestId = message.source.rpcId ?? "";
+    const context = this.staged.get(requestId);
+    this.unstage(requestId);
+    return context ? [context, message] : [message];
+  }
+}
