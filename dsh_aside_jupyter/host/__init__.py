@@ -1,0 +1,1 @@
+"""Reaching DSH: starting and sharing a Host, the transport, and the wire models."""
