@@ -1,0 +1,246 @@
+"""What every kind of conversation has: a transcript, a model, and questions under way."""
+
+from __future__ import annotations
+
+import asyncio
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Literal
+
+from ..config import DshAside
+from ..errors import DshError, InputError
+from ..host import loop
+from ..host.wire import Json, Route
+from .fold import Fold, user_message
+from .interactions import Interaction
+from .messages import ImagePart, Message
+from .models import ModelInfo
+from .question import Pending, Question
+from .reply import Answer, Reply, ReplyFeed
+from .surroundings import Capture, Content, Image
+from .transcript import Change, Dropped, Grown, Put
+
+if TYPE_CHECKING:
+    from .hub import Hub
+
+Kind = Literal["main", "aside", "side", "btw"]
+Status = Literal["connecting", "offline", "setup", "idle", "running", "waiting", "closed"]
+
+
+class Conversation(ABC):
+    """Belongs to the background loop. Only the constructor and `ask` are for other threads."""
+
+    kind: Kind
+
+    def __init__(self, hub: Hub, conversation_id: str, fold: Fold) -> None:
+        self.hub = hub
+        self.id = conversation_id
+        self.fold = fold
+        self.transcript = fold.transcript
+        #: Something other than the transcript may have changed.
+        self.changed = loop.Signal[None]()
+        self.has_older = False
+        self.pending: dict[str, Pending] = {}
+        #: The user's choice of model, while there is no log to hold it.
+        self._choice: Route | None = None
+        #: What the model has been told, by topic, so that a later question does not repeat it.
+        self._known: dict[str, str] = {}
+        self._in_order = asyncio.Lock()
+        self.transcript.changed.connect(self._feed_replies)
+
+    @property
+    @abstractmethod
+    def route(self) -> Route | None:
+        """The model that the next question goes to."""
+
+    @property
+    def status(self) -> Status:
+        if self.interactions:
+            return "waiting"
+        busy = any(not pending.is_abandoned for pending in self.pending.values())
+        if busy or self.fold.running_since is not None:
+            return "running"
+        return "setup" if self.hub.models.is_loaded and not self.route else "idle"
+
+    @property
+    def interactions(self) -> list[Interaction]:
+        return []
+
+    @property
+    def waiting(self) -> list[Message]:
+        """The user's messages that are not in the transcript: queued, on their way, or unsent."""
+        messages = {}
+        for logged in self.fold.inbox.typed:
+            message = user_message(logged)
+            messages[message.id] = replace(message, state="queued")
+        for key, pending in self.pending.items():
+            if key not in messages and not self.transcript.get(key):
+                messages[key] = pending.as_message()
+        return list(messages.values())
+
+    def ask(self, question: Question) -> Reply:
+        self.hub.connection.check_process()
+        notebook = self.hub.notebook
+        if notebook and self.kind != "main":
+            notebook.conceal_calling_cell()
+        wanted = DshAside.instance().context if question.context is None else question.context
+        capture = notebook.capture(question.text) if notebook and wanted else None
+        reply = Reply(question.id, partial(self._cancel_soon, question.id))
+        pending = Pending(question, capture, ReplyFeed(reply))
+        if loop.is_current():
+            self._accept(pending)
+        else:
+            loop.soon(self._accept, pending)
+            if capture:
+                capture.settle()
+        return reply
+
+    async def retry(self, message_id: str) -> Reply:
+        """Ask again: a message that was not sent, or the question of a turn that failed."""
+        if (unsent := self.pending.get(message_id)) and unsent.is_abandoned:
+            # The same id, so that it is not doubled if the Host did get it. The model that
+            # the question named may be why it failed.
+            return self.ask(replace(unsent.question, model=None, effort=None))
+        notice = self.transcript.get(message_id)
+        turn = self.transcript.of_turn(notice.turn) if notice else []
+        asked = next((message for message in turn if message.role == "user"), None)
+        if not asked:
+            raise InputError("That turn has no question to ask again.")
+        images = [await self.image(p.image) for p in asked.parts if isinstance(p, ImagePart)]
+        return self.ask(Question(asked.text, images))
+
+    async def withdraw(self, message_id: str) -> None:
+        """Take back one of the `waiting` messages."""
+        await self._cancel(message_id)
+        self.pending.pop(message_id, None)
+        self.changed.emit(None)
+
+    async def choose_model(self, model: str | None, effort: str | None = None) -> None:
+        await self._use(await self.hub.models.resolve(model, effort, self.route))
+
+    async def load_older(self) -> None:
+        """Extend the transcript backwards. Only a conversation that `has_older` need do so."""
+        return
+
+    async def load_all(self) -> None:
+        await self.open()
+        while self.has_older:
+            await self.load_older()
+
+    @abstractmethod
+    async def open(self) -> None:
+        """Come up to date with the Host."""
+
+    @abstractmethod
+    async def stop(self) -> None:
+        """End the running turn, and keep its text."""
+
+    @abstractmethod
+    async def image(self, reference: Json) -> Image: ...
+
+    @abstractmethod
+    async def _deliver(self, pending: Pending) -> None: ...
+
+    @abstractmethod
+    async def _cancel_sent(self, pending: Pending) -> None: ...
+
+    async def _use(self, route: Route) -> None:
+        self._choice = route
+        self.changed.emit(None)
+
+    async def _route_for(self, question: Question) -> Route:
+        if question.model or question.effort:
+            await self.choose_model(question.model, question.effort)
+        await self.hub.models.load()
+        return await self.hub.models.prepare(self.route)
+
+    async def _notebook_context(self, pending: Pending, route: Route) -> Content:
+        return (
+            await self._render(pending.capture, route, self._known)
+            if pending.capture
+            else Content()
+        )
+
+    async def _render(
+        self, capture: Capture, route: Route | None, known: dict[str, str]
+    ) -> Content:
+        model = await self.hub.models.info(route) if route else ModelInfo()
+        # A token is about four characters, so this is at most a quarter of the window.
+        budget = min(DshAside.instance().context_budget, model.context_window)
+        context = await capture.render(budget, known)
+        return context if model.sees_images else context.without_images()
+
+    def _is_news(self, topic: str, text: str) -> bool:
+        known, self._known[topic] = self._known.get(topic), text
+        return known != text
+
+    def _accept(self, pending: Pending) -> None:
+        earlier = self.pending.get(pending.question.id)
+        if earlier and not earlier.is_abandoned:
+            return
+        self.pending[pending.question.id] = pending
+        pending.task = loop.spawn(self._send(pending))
+        self._review()
+
+    async def _send(self, pending: Pending) -> None:
+        try:
+            async with self._in_order:
+                await self._deliver(pending)
+        except DshError as error:
+            self._fail(pending, error)
+        except Exception as error:
+            self._fail(pending, DshError(f"The question could not be sent: {error!r}"))
+            raise
+        self._review()
+
+    def _fail(self, pending: Pending, error: DshError) -> None:
+        self._known.clear()
+        pending.error = error
+        pending.feed.finish(error)
+        self.changed.emit(None)
+
+    def _cancel_soon(self, question_id: str) -> None:
+        loop.spawn(self._cancel(question_id))
+
+    async def _cancel(self, question_id: str) -> None:
+        pending = self.pending.get(question_id)
+        if not pending or pending.is_abandoned:
+            return
+        if pending.sent:
+            await self._cancel_sent(pending)
+        elif pending.task:
+            pending.task.cancel()
+            self._known.clear()
+            pending.stopped = True
+            pending.feed.finish(Answer("", stopped=True))
+            self.changed.emit(None)
+
+    def _review(self) -> None:
+        """Finish the replies whose turn has ended, and tell the listeners."""
+        for key, pending in list(self.pending.items()):
+            asked = self.transcript.get(key)
+            if asked and (ending := self.fold.endings.get(asked.turn)):
+                del self.pending[key]
+                pending.conclude(ending, self._answers(asked.turn))
+        self.changed.emit(None)
+
+    def _answers(self, turn: int) -> list[Message]:
+        return [m for m in self.transcript.of_turn(turn) if m.role == "assistant"]
+
+    def _feed_replies(self, change: Change) -> None:
+        for key, pending in self.pending.items():
+            if not (asked := self.transcript.get(key)):
+                continue
+            match change:
+                case Grown(message, index, text):
+                    if message.turn == asked.turn:
+                        pending.write(message, index, text)
+                case Put(message):
+                    if message.turn == asked.turn and message.role == "assistant":
+                        pending.catch_up(message)
+                case Dropped(message):
+                    pending.forget(message.id)
+                case _:
+                    for message in self._answers(asked.turn):
+                        pending.catch_up(message)

@@ -1,0 +1,90 @@
+"""Conversations as Markdown that is safe to open: it runs nothing and fetches nothing."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from ..text import one_line
+from .aside import AsideChat
+from .base import Conversation
+from .chat import MainChat
+from .messages import ImagePart, Message, TextPart, ToolPart
+
+# A word joiner shows as nothing, and stops every Markdown parser from seeing a tag or an image.
+_JOINER = "\u2060"
+_ACTIVE = re.compile(r"<(?=[!?]|/?[A-Za-z][\w-]*(?:[\s/>]|$))|!(?=\[)")
+_CODE_SPAN = re.compile(r"(`[^`\n]+`)")
+_FETCHES = re.compile(r"=|!\[|<(?:script|style)", re.IGNORECASE)
+
+
+def inert(markdown: str) -> str:
+    """The same text to the eye, with HTML and images defused outside fenced code."""
+    if not _ACTIVE.search(markdown):
+        return markdown
+    from markdown_it import MarkdownIt
+
+    # The parser counts a bare carriage return as a line end too.
+    lines = re.split(r"\r\n?|\n", markdown)
+    tokens = MarkdownIt("commonmark", {"html": False}).disable("inline").parse(markdown)
+    fenced = {
+        n for t in tokens if t.type == "fence" and t.map for n in range(t.map[0] + 1, t.map[1])
+    }
+    return "\n".join(line if n in fenced else _defuse(line) for n, line in enumerate(lines))
+
+
+def _defuse(line: str) -> str:
+    # Harmless inline code stays as it is, so that it can be copied.
+    pieces = _CODE_SPAN.split(line)
+    return "".join(
+        piece if at % 2 and not _FETCHES.search(line) else _ACTIVE.sub(rf"\g<0>{_JOINER}", piece)
+        for at, piece in enumerate(pieces)
+    )
+
+
+def as_markdown(messages: Iterable[Message]) -> str:
+    return inert("\n\n".join(filter(None, map(_message, messages))))
+
+
+async def export(conversation: Conversation) -> str:
+    """The whole conversation. A main chat comes with its asides."""
+    await conversation.load_all()
+    sections = [_quote(conversation.anchor.exact)] if isinstance(conversation, AsideChat) else []
+    sections += map(_message, conversation.transcript)
+    if isinstance(conversation, MainChat):
+        sections.insert(0, f"# {conversation.fold.facts.title or 'DSH chat'}")
+        await conversation.rail.load()
+        for aside_id, record in conversation.rail.listed.items():
+            sections += [f"## Aside: {record.title}", await export(conversation.rail.get(aside_id))]
+    return inert("\n\n".join(filter(None, sections)))
+
+
+def _message(message: Message) -> str:
+    if message.role == "user":
+        return _quote(f"**You:** {message.text}")
+    if message.role == "notice":
+        shown = {"error": message.text, "stopped": "Stopped.", "truncated": "Cut off at the limit."}
+        return f"*{shown[message.notice]}*" if message.notice in shown else ""
+    pieces = []
+    for part in message.parts:
+        match part:
+            case TextPart(kind="text"):
+                pieces.append(_closed(part.text))
+            case ToolPart():
+                arguments = one_line(part.arguments, 100).replace("`", "'")
+                pieces.append(f"*Tool, {part.state}:* `{part.name} {arguments}`")
+            case ImagePart():
+                pieces.append("*(image)*")
+    return "\n\n".join(pieces)
+
+
+def _quote(text: str) -> str:
+    return "\n".join(f"> {line}" for line in text.splitlines())
+
+
+def _closed(text: str) -> str:
+    """An answer that broke off inside a fence would swallow whatever follows it."""
+    fence = ""
+    for marker in re.findall(r"^(`{3,}|~{3,})", text, re.MULTILINE):
+        fence = marker if not fence else "" if marker.startswith(fence) else fence
+    return f"{text}\n{fence}" if fence else text

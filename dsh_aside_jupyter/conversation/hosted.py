@@ -1,0 +1,248 @@
+"""A conversation that is a session on the Host: a main chat or an aside."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from ..errors import DshError, HostError, InputError
+from ..host import loop
+from ..host.wire import Event, Json, LoggedMessage, Route
+from .base import Conversation, Status
+from .fold import user_message
+from .interactions import Interaction
+from .messages import ToolPart
+from .mirror import Mirror
+from .question import Pending
+from .reply import Answer
+from .surroundings import Content, Image
+
+if TYPE_CHECKING:
+    from .hub import Hub
+
+# An event follows its call's answer within milliseconds. This only bounds the unforeseen.
+_ECHO_SECONDS = 2
+
+
+class Hosted(Conversation):
+    def __init__(self, hub: Hub, session_id: str, *, own_only: bool) -> None:
+        self.mirror = Mirror(hub.connection, lambda: self.id, own_only=own_only)
+        super().__init__(hub, session_id, self.mirror.fold)
+        #: Why the Host cannot be reached, after an attempt that failed.
+        self.outage: DshError | None = None
+        self._steered: set[str] = set()
+        self.mirror.advanced.connect(self._on_advance)
+        self.fold.withdrawn.connect(self._on_withdrawn)
+
+    @property
+    def exists(self) -> bool:
+        return self.mirror.exists
+
+    @property
+    def status(self) -> Status:
+        if self.outage:
+            return "offline"
+        status = super().status
+        return status if self.mirror.is_current or status == "running" else "connecting"
+
+    @property
+    def interactions(self) -> list[Interaction]:
+        interactions = self.hub.interactions.of(self.id)
+        if interactions:
+            parts = (part for m in self.transcript.of_turn(self.fold.turn) for part in m.parts)
+            calls = {part.call_id: part.arguments for part in parts if isinstance(part, ToolPart)}
+            for interaction in interactions:
+                interaction.arguments = calls.get(interaction.call_id, "")
+        return interactions
+
+    async def open(self) -> None:
+        self.hub.opened.add(self)
+        try:
+            await self._open()
+        except DshError as error:
+            self.outage = error
+            raise
+        else:
+            self.outage = None
+        finally:
+            self.changed.emit(None)
+
+    async def resume(self) -> None:
+        """After a new link: catch up, and see to the questions that the old one left open."""
+        self._known.clear()
+        await self.open()
+        for pending in list(self.pending.values()):
+            key = pending.question.id
+            in_flight = pending.task and not pending.task.done()
+            if not (in_flight or pending.is_abandoned or self._has_arrived(key)):
+                # The Host accepted it and died before writing it down.
+                pending.task = loop.spawn(self._send(pending))
+        await self._wake_for_own_questions()
+
+    def lose_host(self, error: DshError) -> None:
+        self.outage = error
+        for pending in self.pending.values():
+            if not pending.is_abandoned:
+                self._fail(pending, error)
+        self.changed.emit(None)
+
+    def offer_interactions(self) -> None:
+        for pending in self.pending.values():
+            pending.feed.offer(self.interactions)
+        self.changed.emit(None)
+
+    async def load_older(self) -> None:
+        await self.mirror.load_older()
+
+    async def stop(self) -> None:
+        if self.fold.running_since is not None:
+            await self._call("session/cancel")
+        else:
+            await asyncio.gather(*map(self._cancel, list(self.pending)))
+
+    async def withdraw(self, message_id: str) -> None:
+        if queued := self._queued(message_id):
+            await self._call("session/updateQueue", itemId=queued.id, action={"kind": "remove"})
+        elif self.transcript.get(message_id):
+            raise InputError("That message has already started.")
+        else:
+            await super().withdraw(message_id)
+
+    async def steer(self, message_id: str) -> None:
+        """Run a queued message now: within the running turn, if there is one."""
+        if not (queued := self._queued(message_id)):
+            return
+        if self.fold.running_since is None:
+            await self.hub.connection.plugin("wake", session=self.id)
+            return
+        self._steered.add(message_id)
+        try:
+            await self._call("session/updateQueue", itemId=queued.id, action={"kind": "steer"})
+        except DshError:
+            self._steered.discard(message_id)
+            raise
+
+    async def command(self, line: str) -> str:
+        """Run one of the Host's slash commands, and return what it says."""
+        await self._materialise()
+        return await self._execute(line)
+
+    async def image(self, reference: Json) -> Image:
+        stored = await self._call("session/attachment", attachmentId=reference["attachmentId"])
+        return Image(stored["attachment"]["mediaType"], stored["data"])
+
+    @abstractmethod
+    async def _materialise(self) -> None:
+        """Make the session exist and be ready for a turn."""
+
+    async def _open(self) -> None:
+        await asyncio.gather(self.mirror.sync(), self.hub.models.load())
+
+    async def _context(self, pending: Pending, route: Route) -> Content:
+        return await self._notebook_context(pending, route)
+
+    async def _deliver(self, pending: Pending) -> None:
+        question, connection = pending.question, self.hub.connection
+        await self.open()
+        route = await self._route_for(question)
+        await self._materialise()
+        request = {
+            "sessionId": self.id,
+            "requestId": question.id,
+            "mode": "steer" if question.steer else "queue",
+            "content": question.content.to_blocks(),
+        }
+        if connection.has_plugin:
+            context = await self._context(pending, route)
+            pending.sent = True
+            await connection.plugin("prompt", request=request, context=context.to_blocks())
+        else:
+            pending.sent = True
+            await connection.call("session/prompt", request=request)
+        pending.feed.offer(self.interactions)
+        await self._echo(lambda: self._has_arrived(question.id) or question.id not in self.pending)
+
+    async def _cancel_sent(self, pending: Pending) -> None:
+        key = pending.question.id
+        if pending.task:
+            await asyncio.wait([pending.task])
+        if self._queued(key) and self.fold.running_since is not None:
+            with contextlib.suppress(HostError):
+                await self.withdraw(key)
+                return
+        if key in self.pending and not pending.is_abandoned:
+            await self._call("session/cancel")
+
+    async def _use(self, route: Route) -> None:
+        if self.exists:
+            await self.hub.connection.plugin("select-model", session=self.id, route=route.to_wire())
+            self.fold.facts.route, self.fold.facts.route_is_pending = route, True
+            self._choice = None
+            self.changed.emit(None)
+        else:
+            await super()._use(route)
+
+    async def _execute(self, line: str) -> str:
+        before = self.fold.cursor
+        done = await self.hub.connection.call(
+            "commands/execute",
+            repeatable=False,
+            agentId=self.id,
+            line=line,
+            submittedAttachments=[],
+        )
+        if not done:
+            raise InputError(f"There is no command {line.split()[0]}. Type / to see the commands.")
+        await self._echo(lambda: self.fold.cursor > before and not self.fold.runs_command)
+        said = str(done["result"].get("text", ""))
+        if done["result"]["kind"] != "success":
+            raise HostError(said)
+        return said
+
+    async def _echo(self, condition: Callable[[], object]) -> None:
+        """Wait for the mirror to show what a call did, so that the next step can count on it."""
+        with contextlib.suppress(asyncio.TimeoutError):
+            await asyncio.wait_for(self.changed.until(condition), _ECHO_SECONDS)
+
+    async def _call(self, endpoint: str, **request: object) -> Json:
+        value: Json = await self.hub.connection.call(
+            endpoint, request={"sessionId": self.id, **request}
+        )
+        return value
+
+    def _queued(self, message_id: str) -> LoggedMessage | None:
+        return next((m for m in self.fold.inbox.typed if user_message(m).id == message_id), None)
+
+    def _has_arrived(self, message_id: str) -> bool:
+        return bool(self.transcript.get(message_id) or self._queued(message_id))
+
+    async def _wake_for_own_questions(self) -> None:
+        """DSH leaves its queue waiting after a turn that did not complete."""
+        waited_for = any(self._queued(key) for key in self.pending)
+        if waited_for and self.fold.running_since is None and self.hub.connection.has_plugin:
+            await self.hub.connection.plugin("wake", session=self.id)
+
+    def _on_advance(self, event: Event | None) -> None:
+        self.fold, self.has_older = self.mirror.fold, self.mirror.has_older
+        if event and event.type == "compaction/summary":
+            self._known.clear()
+        if event and event.type == "turn/end" and event.data["reason"]["kind"] != "completed":
+            # The turn may have ended before the model was given its context.
+            if not any(m.role == "assistant" for m in self.transcript.of_turn(self.fold.turn)):
+                self._known.clear()
+            loop.spawn(self._wake_for_own_questions())
+        self._review()
+
+    def _on_withdrawn(self, message_id: str) -> None:
+        # Steering takes a message out of one lane of the inbox to put it in the other.
+        if message_id in self._steered:
+            self._steered.discard(message_id)
+            return
+        self._known.clear()
+        if pending := self.pending.pop(message_id, None):
+            pending.feed.finish(Answer("", stopped=True))
+            if self.hub.connection.has_plugin:
+                loop.spawn(self.hub.connection.plugin("unstage", requestId=message_id))

@@ -1,0 +1,154 @@
+"""Setting up providers. Keys go to the Host's credential store and nowhere else."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from ..errors import HostError, InputError
+from ..host.connection import Connection
+from ..host.embedded import kernel_key
+from ..host.launcher import Launcher
+from ..host.wire import Json, Route
+
+if TYPE_CHECKING:
+    from .models import Models
+
+# Few local servers report their window. Too small a guess only compacts early.
+ASSUMED_WINDOW = 8192
+_MIN_WINDOW = 2048
+_DEEPSEEK_KEY = "DEEPSEEK_API_KEY"
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str
+    #: Each model's context window.
+    models: dict[str, int]
+
+
+class Providers:
+    def __init__(self, connection: Connection, models: Models) -> None:
+        self._connection = connection
+        self._models = models
+
+    async def store_deepseek_key(self, key: str) -> None:
+        await self._connection.call("credentials/set", ref=_DEEPSEEK_KEY, value=_clean_key(key))
+        await self._models.load(again=True)
+
+    async def key_conflict(self) -> list[str]:
+        """If the Host would not use this kernel's key, the ways to make it: `restart`, `store`."""
+        key = kernel_key()
+        if not (key and self._connection.has_plugin):
+            return []
+        digest = hashlib.sha256(key.encode(errors="replace")).hexdigest()
+        if await self._connection.plugin("has-key", digest=digest):
+            return []
+        described = await self._connection.call("credentials/describe", refs=[_DEEPSEEK_KEY])
+        # A stored key beats the environment, so against one a restart would change nothing.
+        is_stored = described[_DEEPSEEK_KEY].get("source") == "file"
+        is_embedded = isinstance(self._connection.source, Launcher)
+        return ["restart", "store"] if is_embedded and not is_stored else ["store"]
+
+    async def use_kernel_key(self, how: str) -> None:
+        source = self._connection.source
+        if how == "restart" and isinstance(source, Launcher):
+            await source.restart()
+        else:
+            await self.store_deepseek_key(kernel_key())
+
+    async def discover(self, address: str, key: str = "") -> Server:
+        url = _base_url(address)
+        request = {"baseURL": url, "api": "openai-completions"}
+        if key.strip():
+            request["apiKey"] = _clean_key(key)
+        try:
+            found = await self._connection.call(
+                "llm/discoverModels", settingsNs="llm-pi-ai", request=request
+            )
+        except HostError as error:
+            raise InputError(f"No models were found: {error}. Check the address.") from None
+        if not found:
+            raise InputError(f"The server at {url} lists no models. Load one there first.")
+        return Server(
+            url, {each["id"]: each.get("contextWindow", ASSUMED_WINDOW) for each in found}
+        )
+
+    async def add_server(self, address: str, model: str, window: int, key: str = "") -> Route:
+        """Add one model of an OpenAI-compatible server. A first real model becomes the default."""
+        if window < _MIN_WINDOW:
+            raise InputError(f"The context window must be at least {_MIN_WINDOW} tokens.")
+        url = _base_url(address)
+        parts = urlsplit(url)
+        provider = "server-" + re.sub(
+            r"[^a-z0-9]+", "-", (parts.netloc + parts.path).lower()
+        ).strip("-")
+        await self._models.load()
+        is_first = self._models.default is None
+        windows = {model: window}
+        for other in self._models.listed:
+            if other.provider == provider and other.model.id != model:
+                route = Route(provider=provider, model=other.model.id)
+                windows[route.model] = (await self._models.info(route)).context_window
+        secret = _clean_key(key) if key.strip() else ""
+        await register_server(
+            self._connection, provider, parts.netloc, Server(url, windows), secret
+        )
+        await self._models.load(again=True)
+        route = Route(provider=provider, model=model)
+        if is_first:
+            await self._models.make_default(route)
+        return route
+
+
+async def register_server(
+    connection: Connection, provider: str, name: str, server: Server, key: str
+) -> None:
+    reference = f"{provider}-key".upper().replace("-", "_")
+    stored = await connection.call("credentials/describe", refs=[reference])
+    if key or not stored[reference]["configured"]:
+        # DSH wants a credential even for a server that takes none.
+        await connection.call("credentials/set", ref=reference, value=key or "none")
+    profile: Json = {
+        "displayName": name,
+        "api": "openai-completions",
+        "baseURL": server.url,
+        "apiKeyEnv": reference,
+        "compat": {
+            "supportsDeveloperRole": False,
+            "supportsStore": False,
+            "maxTokensField": "max_tokens",
+        },
+        "models": [
+            {"id": model, "contextWindow": window, "maxTokens": min(window // 8, 8192)}
+            for model, window in server.models.items()
+        ],
+    }
+    await connection.call(
+        "settings/update", ns="llm-pi-ai", patch={"providers": {provider: profile}}
+    )
+
+
+def _clean_key(typed: str) -> str:
+    """A key as people paste it: perhaps in quotes, or with the rest of its shell line."""
+    key = re.sub(r"^(export\s+)?[A-Z_]+KEY\s*=\s*|^Bearer\s+", "", typed.strip()).strip("\"'")
+    if not re.fullmatch(r"[!-~]+", key):
+        raise InputError("That is not an API key: a key is one word, in plain ASCII.")
+    return key
+
+
+def _base_url(typed: str) -> str:
+    address = typed.strip().rstrip("/").removesuffix("/chat/completions").removesuffix("/models")
+    try:
+        parts = urlsplit(address if "://" in address else f"http://{address}")
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or parts.username or parts.query:
+        raise InputError(
+            "Give the server's address, such as http://localhost:11434/v1, with no key in it."
+        )
+    return f"{parts.scheme}://{parts.netloc}{parts.path or '/v1'}"

@@ -1,0 +1,72 @@
+"""What one process shares: its notebook, and its connection to the Host."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+from typing import TYPE_CHECKING
+
+from .config import DshAside
+from .host import loop
+from .host.address import Address
+
+if TYPE_CHECKING:
+    from .conversation.api import Client, Session
+    from .conversation.hub import Hub
+    from .notebook.kernel import KernelNotebook
+
+_lock = threading.Lock()
+_hubs: dict[tuple[object, ...], Hub] = {}
+
+
+def connect(url: str | None = None) -> Client:
+    """Connect to the Host at `url` or at `DSH_ASIDE_URL`, or else to the embedded Host."""
+    from .conversation.api import Client
+
+    chosen = hub(url)
+    loop.run(chosen.connection.link())
+    return Client(chosen)
+
+
+def current_session() -> Session:
+    """This notebook's main chat. Where there is no notebook, each process has a fresh one."""
+    from .conversation.api import Session
+
+    chat = hub().binding.chat
+    loop.run(chat.open())
+    return Session(chat)
+
+
+def hub(url: str | None = None) -> Hub:
+    """The hub for the Host that the environment names now. It connects on first use."""
+    from .host.embedded import EmbeddedHost
+    from .host.launcher import Launcher
+
+    settings = DshAside.instance()
+    url = url or os.environ.get("DSH_ASIDE_URL", "").strip()
+    host = EmbeddedHost()
+    source = Address.parse(url) if url else Launcher(host, settings.idle_minutes * 60)
+    # With the process id, since a forked worker cannot use its parent's sockets.
+    key = (os.getpid(), (source, settings.ca_file) if url else host.log)
+    with _lock:
+        if key not in _hubs:
+            from .conversation.hub import Hub
+            from .host.connection import Connection
+
+            _hubs[key] = Hub(Connection(source, settings.ca_file), notebook())
+        return _hubs[key]
+
+
+def active_hubs() -> list[Hub]:
+    return [each for key, each in _hubs.items() if key[0] == os.getpid()]
+
+
+def notebook() -> KernelNotebook | None:
+    """The notebook of the running IPython shell, if there is one."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    if shell is None:
+        return None
+    from .notebook.kernel import KernelNotebook
+
+    return KernelNotebook.of(shell)
