@@ -1,0 +1,133 @@
+"""A cell and its outputs, reduced to what a model can use."""
+
+from __future__ import annotations
+
+import base64
+import re
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+#: The MIME type of our own outputs.
+OUR_OUTPUT = "application/vnd.dsh-aside+json"
+
+_KEPT_CHARACTERS = 20_000
+_KEPT_IMAGES = 4
+_ANSI = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")
+_ASKS_ON_THE_SIDE = re.compile(
+    r"^[ \t]*(?:\w+ *= *)?%%?(?:btw|side)\b|\.(?:btw|side|aside)\(|_magic\(.(?:btw|side)\b",
+    re.MULTILINE,
+)
+_ONLY_OUR_MAGICS = re.compile(
+    r"\s*%%dsh\b.*|(?:\s*%(?:dsh|load_ext dsh_aside)[^\n]*\n?)+\s*", re.DOTALL
+)
+
+
+def plain_text(text: str) -> str:
+    """As a terminal would leave it: no colours, and only the last state of a progress bar."""
+    lines = _ANSI.sub("", text).split("\n")
+    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)
+
+
+class Outputs:
+    """Keeps the start and the end of a cell's text, however much it prints."""
+
+    def __init__(self) -> None:
+        #: Media type and base64.
+        self.images: list[tuple[str, str]] = []
+        self.error = ""
+        self._head: list[str] = []
+        self._tail: deque[str] = deque()
+        self._head_size = self._tail_size = 0
+        self._is_cut = False
+
+    @classmethod
+    def from_nbformat(cls, items: list[dict[str, Any]]) -> Outputs:
+        outputs = cls()
+        for item in items:
+            if "traceback" in item:
+                outputs.error = "\n".join(item["traceback"])
+            elif "data" in item:
+                outputs.add_bundle(item["data"])
+            else:
+                outputs.write("".join(item["text"]))
+        return outputs
+
+    @property
+    def text(self) -> str:
+        head, tail = "".join(self._head), "".join(self._tail.copy())
+        if self._is_cut:
+            # Between words, so that no half of a secret is left where masking would miss it.
+            head, tail = re.sub(r"^\S*", "", head[::-1])[::-1], re.sub(r"^\S*", " […cut…] ", tail)
+        return plain_text(head + tail).strip("\n")
+
+    def write(self, text: str) -> None:
+        if (room := _KEPT_CHARACTERS - self._head_size) > 0:
+            self._head.append(text[:room])
+            self._head_size += len(text)
+            text = text[room:]
+        if text:
+            self._is_cut |= len(text) > _KEPT_CHARACTERS
+            self._tail.append(text := text[-_KEPT_CHARACTERS:])
+            self._tail_size += len(text)
+            while self._tail_size - len(self._tail[0]) >= _KEPT_CHARACTERS:
+                self._tail_size -= len(self._tail.popleft())
+                self._is_cut = True
+
+    def add_bundle(self, bundle: Mapping[str, Any]) -> None:
+        if OUR_OUTPUT in bundle:
+            return
+        image_type = next((kind for kind in ("image/png", "image/jpeg") if kind in bundle), None)
+        if image_type:
+            data = bundle[image_type]
+            encoded = base64.b64encode(data).decode() if isinstance(data, bytes) else "".join(data)
+            self.images = [
+                *self.images[1 - _KEPT_IMAGES :],
+                (image_type, encoded.replace("\n", "")),
+            ]
+        text = bundle.get("text/markdown") or bundle.get("text/plain", "")
+        text = text if isinstance(text, str) else "".join(text)
+        # The text form of a rich output is often only its object's name.
+        rich = [kind for kind in bundle if kind not in ("text/plain", "text/markdown")]
+        self.write(f"[{rich[0]} output] " if rich and text[:1] in ("<", "") else "")
+        self.write(text)
+        self.write("\n")
+
+
+@dataclass
+class Cell:
+    source: str
+    #: The front end's id for the cell, where it gives one.
+    id: str | None = None
+    number: int | None = None
+    kind: str = "code"
+    outputs: Outputs = field(default_factory=Outputs)
+    is_running: bool = False
+    is_concealed: bool = False
+
+    @property
+    def key(self) -> str:
+        return self.id or f"In[{self.number}]"
+
+    @property
+    def is_private(self) -> bool:
+        """Whether it holds a side question, which is never anyone's context."""
+        return self.is_concealed or (
+            self.kind == "code" and bool(_ASKS_ON_THE_SIDE.search(self.source))
+        )
+
+    @property
+    def is_noise(self) -> bool:
+        return not self.source.strip() or bool(_ONLY_OUR_MAGICS.fullmatch(self.source))
+
+    @property
+    def label(self) -> str:
+        name = f"In[{self.number}]" if self.number else f"{self.kind} cell"
+        notes = [
+            f"id {self.id}" if self.id else "",
+            "running now" if self.is_running else "",
+            "not run" if self.kind == "code" and not self.number else "",
+            "failed" if self.outputs.error else "",
+        ]
+        return f"{name} ({', '.join(filter(None, notes))})" if any(notes) else name

@@ -1,0 +1,59 @@
+"""A variable's name with attribute and index steps. Nothing is called, and nothing evaluated."""
+
+from __future__ import annotations
+
+import ast
+import types
+from collections.abc import Mapping
+from typing import Any
+
+from ..errors import InputError
+from .variables import type_name
+
+_GRAMMAR = "Give a variable's name, with .attribute and [literal] steps only."
+# These lead to the shell's history or to side threads, and so to side questions.
+_SEALED_PACKAGES = ("dsh_aside_jupyter", "IPython", "ipykernel")
+_SEALED_TYPES = (types.FrameType, types.TracebackType)
+
+
+def resolve(expression: str, variables: Mapping[str, object]) -> object:
+    try:
+        tree = ast.parse(expression.strip(), mode="eval")
+    except (SyntaxError, ValueError, RecursionError):
+        raise InputError(_GRAMMAR) from None
+    return _value(tree.body, variables)
+
+
+def _value(node: ast.expr, variables: Mapping[str, object]) -> Any:
+    match node:
+        case ast.Name(name):
+            if name not in variables:
+                raise InputError(f"There is no variable {name}.")
+            value = variables[name]
+        case ast.Attribute(parent, name) if not name.startswith("_"):
+            owner = _value(parent, variables)
+            if isinstance(owner, types.ModuleType):
+                raise InputError("The contents of modules are not described.")
+            value = getattr(owner, name)
+        case ast.Subscript(parent, index):
+            value = _value(parent, variables)[_index(index)]
+        case _:
+            raise InputError(_GRAMMAR)
+    is_namespace = type(value) is dict and "_ih" in value
+    if is_namespace or type_name(value)[0] in _SEALED_PACKAGES or isinstance(value, _SEALED_TYPES):
+        raise InputError("That belongs to the shell or to a conversation, and is not described.")
+    return value
+
+
+def _index(node: ast.expr | None) -> object:
+    match node:
+        case None:
+            return None
+        case ast.Slice(lower, upper, step):
+            return slice(_index(lower), _index(upper), _index(step))
+        case ast.Tuple(items):
+            return tuple(map(_index, items))
+    try:
+        return ast.literal_eval(node)
+    except ValueError:
+        raise InputError(_GRAMMAR) from None

@@ -1,0 +1,162 @@
+"""Running the notebook tools. They work on the background loop, so also while a cell runs."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from ..config import DshAside
+from ..conversation.reply import MainThread
+from ..conversation.surroundings import Approve, Content, Proposal
+from ..errors import DshError, InputError
+from ..host import loop
+from ..text import one_line
+from . import rendering, variables
+from .cells import Cell
+from .declarations import DECLARATIONS
+from .describe import Description
+from .document import Document, DocumentUnavailable
+from .expressions import resolve
+
+if TYPE_CHECKING:
+    from .kernel import KernelNotebook
+
+_RESULT_LIMIT = 30_000
+_KERNEL_IS_WAITING = (
+    "The kernel is waiting for this very answer, so the cell cannot run before you finish."
+    " Finish now, and tell the user to run it."
+)
+
+
+class NotebookTools:
+    """Each public method but `run` is the tool `notebook_<method>`."""
+
+    def __init__(self, notebook: KernelNotebook, approve: Approve) -> None:
+        self._notebook = notebook
+        self._approve = approve
+        self._masker = notebook.masker()
+
+    async def run(self, name: str, arguments: Mapping[str, Any]) -> Content:
+        if not DshAside.instance().context:
+            raise DshError("Refused: the user has turned off access to the notebook.")
+        schema = next((tool["parameters"] for tool in DECLARATIONS if tool["name"] == name), None)
+        if not (schema and isinstance(arguments, Mapping)):
+            raise InputError(f"This kernel cannot run {name} with those arguments.")
+        given = {
+            key: str(arguments[key])
+            for key in schema["properties"]
+            if arguments.get(key) is not None
+        }
+        if missing := [key for key in schema["required"] if key not in given]:
+            raise InputError(f"{name} needs {' and '.join(missing)}.")
+        tool: Callable[..., Awaitable[Content]] = getattr(self, name.removeprefix("notebook_"))
+        return await tool(**given)
+
+    async def list_cells(self, containing: str = "") -> Content:
+        # Searching the masked text, or a search could spell out a secret letter by letter.
+        lines = [
+            f"{cell.label}: {one_line(self._masker.clip(cell.source, 400), 80)}"
+            for cell in await self._cells()
+            if containing in cell.source
+            and (not containing or containing in self._masker.mask(cell.source))
+        ]
+        return Content(self._masker.clip("\n".join(lines), _RESULT_LIMIT) or "No cells.")
+
+    async def read_cell(self, cell: str) -> Content:
+        found = await self._find(cell)
+        if found.id and (document := self._live_document):
+            found = await document.cell(found.id)
+        return rendering.in_full(found, self._masker, _RESULT_LIMIT)
+
+    async def list_variables(self, containing: str = "") -> Content:
+        chosen = {
+            name: value for name, value in self._notebook.variables().items() if containing in name
+        }
+        lines = list(variables.listing(chosen, "", _RESULT_LIMIT).values())
+        if cut := len(chosen) - len(lines):
+            lines.append(f"[…{cut} more cut; narrow the list with `containing`…]")
+        return Content(self._masker.mask("\n".join(lines)) or "No variables.")
+
+    async def describe(self, expression: str) -> Content:
+        find = partial(resolve, expression, self._notebook.variables())
+        return await Description(find, self._masker).content()
+
+    async def insert_cell(self, source: str, kind: str = "code", after: str = "") -> Content:
+        if kind not in ("code", "markdown"):
+            raise InputError("kind is code or markdown.")
+        document = await self._editable_document()
+        previous = await self._find(after) if after else None
+        place = f"after {previous.label}" if previous else "at the end"
+        await self._ask(Proposal(f"Insert a {kind} cell {place}.", "", source))
+        cell_id = await document.insert(source, kind, previous.id if previous else None)
+        return Content(f"Inserted the cell with id {cell_id}.")
+
+    async def edit_cell(self, cell: str, old_text: str, new_text: str) -> Content:
+        document = await self._editable_document()
+        found = await self._find(cell)
+        if found.source.count(old_text) != 1 or old_text not in self._masker.mask(found.source):
+            raise InputError(
+                "old_text must occur exactly once. The cell may have changed: read it again."
+            )
+        source = found.source.replace(old_text, new_text)
+        await self._ask(Proposal(f"Edit {found.label}.", found.source, source))
+        await document.edit(found, source)
+        return Content("Edited. The cell has not been run.")
+
+    async def run_cell(self, cell: str) -> Content:
+        document = await self._editable_document()
+        found = await self._find(cell)
+        if MainThread.waits:
+            raise DshError(_KERNEL_IS_WAITING)
+        await self._ask(Proposal(f"Run {found.label}.", found.source, found.source))
+        running = loop.spawn(document.run(found))
+        # A cell that is ahead of ours in the kernel's queue may yet start to wait for us.
+        blocked = loop.spawn(MainThread.changed.until(lambda: MainThread.waits))
+        try:
+            await asyncio.wait([running, blocked], return_when=asyncio.FIRST_COMPLETED)
+            if not running.done():
+                raise DshError(
+                    "The cell is queued behind one that waits for your answer. Finish now."
+                )
+            # The run may have made a secret.
+            return rendering.in_full(running.result(), self._notebook.masker(), _RESULT_LIMIT)
+        finally:
+            running.cancel()
+            blocked.cancel()
+
+    @property
+    def _live_document(self) -> Document | None:
+        document = self._notebook.document
+        return document if document and document.is_answering else None
+
+    async def _editable_document(self) -> Document:
+        if not (document := self._notebook.document):
+            raise DocumentUnavailable
+        await document.cells(around=0)
+        return document
+
+    async def _ask(self, proposal: Proposal) -> None:
+        if not await self._approve(proposal):
+            raise DshError("Refused: the user rejected this.")
+
+    async def _cells(self) -> list[Cell]:
+        recorder = self._notebook.recorder
+        if document := self._live_document:
+            with contextlib.suppress(DocumentUnavailable):
+                concealed = recorder.concealed_ids()
+                return [
+                    c for c in await document.cells() if not (c.is_private or c.id in concealed)
+                ]
+        return recorder.cells()
+
+    async def _find(self, name: str) -> Cell:
+        name = name.strip()
+        for cell in await self._cells():
+            if name == cell.id or (
+                cell.number and name in (f"In[{cell.number}]", str(cell.number))
+            ):
+                return cell
+        raise InputError(f"There is no cell {name}. notebook_list_cells shows which there are.")
