@@ -1,0 +1,40 @@
+"""Actions on the drawer and the rail."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from pydantic import Field
+
+from ...conversation.anchor import Anchor
+from ...conversation.chat import MainChat
+from .registry import Surface, Uploads, action, conversation_in, images_of
+
+Nonce = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
+
+
+@action
+async def open_draft(
+    surface: Surface, nonce: Nonce, anchor: Anchor, images: Uploads | None = None
+) -> None:
+    """The browser picks the draft's id, so that it can draw the drawer without waiting for us."""
+    chat = conversation_in(surface, "root", MainChat)
+    surface.open_drawer(chat.rail.draft(anchor, nonce, images_of(images)))
+
+
+@action
+async def open_aside(surface: Surface, aside: str) -> None:
+    chosen = conversation_in(surface, "root", MainChat).rail.get(aside)
+    surface.open_drawer(chosen)
+    if chosen.anchor.message_id:
+        await surface.root.reveal(chosen.anchor.message_id)
+
+
+@action
+async def rename_aside(surface: Surface, aside: str, title: str) -> None:
+    await surface.chat.rail.rename(aside, title)
+
+
+@action
+async def remove_aside(surface: Surface, aside: str) -> None:
+    await surface.chat.rail.remove(aside)

@@ -1,0 +1,56 @@
+"""The set-up card."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from ...conversation.demo import DEMO
+from ...errors import NoModelError
+from ...host.wire import Json, Route
+from .registry import Surface, action
+
+
+@action
+async def store_key(surface: Surface, key: str) -> None:
+    await surface.hub.providers.store_deepseek_key(key)
+    is_demo = surface.chat.route and surface.chat.route.provider == DEMO.provider
+    await _carry_on(surface, surface.hub.models.default if is_demo else None)
+
+
+@action
+async def use_kernel_key(surface: Surface, how: Literal["restart", "store"]) -> None:
+    await surface.hub.providers.use_kernel_key(how)
+    await surface.connect()
+
+
+@action
+async def discover_models(surface: Surface, address: str, key: str = "") -> Json:
+    return dict((await surface.hub.providers.discover(address, key)).models)
+
+
+@action
+async def add_server(
+    surface: Surface, address: str, model: str, window: int, key: str = ""
+) -> None:
+    await _carry_on(surface, await surface.hub.providers.add_server(address, model, window, key))
+
+
+@action
+async def start_demo(surface: Surface) -> None:
+    await _carry_on(surface, await surface.hub.models.prepare(DEMO))
+
+
+@action
+async def make_default(surface: Surface) -> None:
+    models = surface.hub.models
+    await models.make_default(await models.prepare(surface.chat.route))
+
+
+async def _carry_on(surface: Surface, route: Route | None) -> None:
+    """Use the new model in this chat, and ask the questions that were waiting for one."""
+    if route:
+        await surface.chat.choose_model(f"{route.provider}/{route.model}")
+    for pane in list(surface.panes.values()):
+        for key, pending in list(pane.conversation.pending.items()):
+            if isinstance(pending.error, NoModelError):
+                await pane.conversation.retry(key)

@@ -1,0 +1,114 @@
+"""The kernel's end of the conversation with the page: which surface a message is for, the
+sidebar, and requests to the live document."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import uuid
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .. import runtime
+from ..errors import DshError
+from ..host import loop
+from ..notebook.document import Document
+
+if TYPE_CHECKING:
+    from .bridge import Bridge
+    from .surface import Surface
+
+SIDEBAR = "sidebar"
+
+
+class Page:
+    def __init__(self, bridge: Bridge) -> None:
+        self.surfaces: dict[str, Surface] = {}
+        self._bridge = bridge
+        self._notebook = bridge.notebook
+        self._connected: set[str] = set()
+        #: The notebook may be open in several tabs, and only one of them should act on a request.
+        self._latest_page: str | None = None
+        self._requests: dict[str, asyncio.Future[Any]] = {}
+
+    def add(self, surface: Surface) -> None:
+        def forget(_: None) -> None:
+            self.surfaces.pop(surface.id, None)
+            self._connected.discard(surface.id)
+
+        self.surfaces[surface.id] = surface
+        surface.closed.connect(forget)
+
+    def sidebar(self) -> Surface:
+        from .surface import Surface
+
+        hub = runtime.hub()
+        earlier = self.surfaces.get(SIDEBAR)
+        if earlier and earlier.hub is not hub:
+            # DSH_ASIDE_URL or DSH_HOME has changed.
+            loop.soon(earlier.close)
+            earlier = None
+        if not earlier:
+            earlier = Surface(hub.binding.chat, SIDEBAR, follows_notebook=True)
+            loop.soon(self.add, earlier)
+        return earlier
+
+    def receive(self, message: dict[str, Any]) -> None:
+        if document := self._notebook.document:
+            document.is_answering = True
+        self._latest_page = message.get("page", self._latest_page)
+        match message:
+            case {"to": str(surface_id), "action": dict(action)}:
+                self._deliver(surface_id, action, is_direct="page" in message)
+            case {"ping": _}:
+                self._bridge.send({"ready": True})
+            case {"reply": str(request_id)} if request_id in self._requests:
+                if not (reply := self._requests[request_id]).done():
+                    reply.set_result(message)
+            case {"notebook": {"path": str(path), "was": str(was), "stamp": None | str() as stamp}}:
+                self._notebook.document = self._notebook.document or Document(self._request)
+                self._notebook.stamp = stamp
+                self._note_path(was, path)
+                self._bridge.send({"hasSidebar": SIDEBAR in self.surfaces})
+
+    def _deliver(self, surface_id: str, action: dict[str, Any], *, is_direct: bool) -> None:
+        try:
+            if surface_id == SIDEBAR and SIDEBAR not in self.surfaces:
+                self.add(self.sidebar())
+            surface = self.surfaces[surface_id]
+        except (KeyError, DshError) as error:
+            reason = str(error) if isinstance(error, DshError) else ""
+            self._bridge.send({"to": surface_id, "frame": {"gone": reason}})
+            return
+        if is_direct and surface_id not in self._connected:
+            self._connected.add(surface_id)
+            surface.feed.frames.connect(
+                lambda frame: self._bridge.send({"to": surface_id, "frame": frame})
+            )
+        surface.receive(action)
+
+    def _note_path(self, was: str, path: str) -> None:
+        """The page knows paths from the server's root, so the move is applied as a relative one."""
+        old = self._notebook.path
+        if not old or was == path:
+            return
+        step = os.path.relpath(Path("/", path), Path("/", was).parent)
+        new = Path(os.path.normpath(old.parent / step))
+        # With two pages open, the second one reports a move that we already know of.
+        if old.exists() or not new.exists():
+            return
+        self._notebook.path = new
+        for hub in runtime.active_hubs():
+            loop.spawn(hub.binding.moved(str(old)))
+
+    async def _request(self, request: dict[str, Any]) -> Any:
+        request_id = uuid.uuid4().hex
+        reply = self._requests[request_id] = asyncio.get_running_loop().create_future()
+        try:
+            self._bridge.send({"request": request_id, "page": self._latest_page, **request})
+            answer = await reply
+        finally:
+            del self._requests[request_id]
+        if "error" in answer:
+            raise DshError(answer["error"])
+        return answer.get("value")

@@ -1,0 +1,108 @@
+"""The JSON that the browser gets. js/ui/protocol.ts declares the same shapes."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+
+from ..conversation.aside import AsideChat
+from ..conversation.base import Conversation
+from ..conversation.chat import MainChat
+from ..conversation.interactions import Interaction
+from ..conversation.messages import ImagePart, Message, Part, TextPart, ToolPart
+from ..conversation.models import Listed
+from ..conversation.rail import AsideRecord
+from ..conversation.thread import SideThread
+from ..host.wire import Json
+from ..text import clip
+from .diffs import change_of, diff
+
+_TOOL_TEXT_LIMIT = 50_000
+
+
+def message_shape(message: Message) -> Json:
+    return {
+        "id": message.id,
+        "role": message.role,
+        "turn": message.turn,
+        "state": message.state,
+        "notice": message.notice,
+        "parts": [part_shape(part) for part in message.parts],
+        "hasContext": bool(message.context),
+    }
+
+
+def part_shape(part: Part) -> Json:
+    match part:
+        case TextPart():
+            return {"kind": part.kind, "text": part.text}
+        case ImagePart():
+            return {"kind": "image", "image": part.image}
+        case ToolPart():
+            return {
+                "kind": "tool",
+                "name": part.name,
+                "state": part.state,
+                "arguments": clip(part.arguments, _TOOL_TEXT_LIMIT),
+                "result": clip(part.result, _TOOL_TEXT_LIMIT),
+                "images": part.images,
+                "diff": change_of(part.name, part.arguments, part.hunks),
+            }
+
+
+def interaction_shape(interaction: Interaction) -> Json:
+    proposal = interaction.proposal
+    return {
+        "id": interaction.id,
+        "tool": interaction.tool,
+        "reason": interaction.reason,
+        # Never cut: the user is about to allow exactly this.
+        "arguments": interaction.arguments,
+        "diff": (
+            diff(proposal.before, proposal.after)
+            if proposal
+            else change_of(interaction.tool, interaction.arguments, [])
+        ),
+        "questions": interaction.questions,
+    }
+
+
+def conversation_shape(conversation: Conversation) -> Json:
+    facts, route = conversation.fold.facts, conversation.route
+    errors = {key: str(each.error) for key, each in conversation.pending.items() if each.error}
+    shape: Json = {
+        "kind": conversation.kind,
+        "status": conversation.status,
+        "model": f"{route.provider}/{route.model}" if route else None,
+        "effort": route.reasoning_effort if route else None,
+        "usage": asdict(facts.usage),
+        "contextTokens": facts.context_tokens,
+        "contextWindow": facts.context_window,
+        "waiting": [{**message_shape(m), "error": errors.get(m.id)} for m in conversation.waiting],
+        "interactions": [interaction_shape(each) for each in conversation.interactions],
+    }
+    match conversation:
+        case MainChat():
+            shape |= {"title": facts.title, "permission": conversation.permission}
+            shape |= {"exists": conversation.exists, "outage": str(conversation.outage or "")}
+        case AsideChat():
+            shape |= {"anchor": conversation.anchor.to_wire(), "exists": not conversation.is_draft}
+            shape |= {"outage": str(conversation.outage or "")}
+        case SideThread():
+            shape |= {"exists": bool(conversation.fold.turn)}
+    return shape
+
+
+def aside_shape(aside_id: str, record: AsideRecord) -> Json:
+    anchor = record.anchor.to_wire()
+    return {"id": aside_id, "title": record.title, "updatedAt": record.updated_at, "anchor": anchor}
+
+
+def model_shape(listed: Listed) -> Json:
+    reasoning = listed.model.reasoning
+    return {
+        "key": listed.key,
+        "name": listed.model.name,
+        "provider": listed.provider_name,
+        "efforts": listed.efforts,
+        "defaultEffort": reasoning.default_effort if reasoning else None,
+    }
