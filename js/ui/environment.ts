@@ -1,0 +1,27 @@
+import type { Signal } from "@preact/signals";
+import { createContext } from "preact";
+import { useContext } from "preact/hooks";
+import type { Store } from "./store";
+
+/** What only some front ends can do. */
+export interface FrontEnd {
+  insertCell?(code: string): void;
+  /** False if there is no cell to replace. */
+  replaceCell?(code: string): boolean;
+  /** Bring a composer of the main chat into view. */
+  showChat?(): void;
+}
+
+export interface Environment {
+  store: Store;
+  frontEnd: FrontEnd;
+  /** False while nobody can see this view, so that it does not draw each token. */
+  isVisible: Signal<boolean>;
+  /** Show a short message. */
+  say(text: string, kind?: "error"): void;
+  /** Await `work`, and show its error if it fails. */
+  attempt<T>(work: Promise<T>): Promise<T | undefined>;
+}
+
+export const EnvironmentContext = createContext<Environment>(null as never);
+export const useEnvironment = (): Environment => useContext(EnvironmentContext);

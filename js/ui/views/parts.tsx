@@ -1,0 +1,109 @@
+import type { ComponentChildren } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import { useEnvironment } from "../environment";
+import type { StoredImage, ToolPart } from "../protocol";
+import type { Pane } from "../store";
+import { t } from "../strings";
+
+interface FoldProps {
+  label: string;
+  hint?: string;
+  badge?: ComponentChildren;
+  children: ComponentChildren;
+}
+
+/** One quiet line. What it holds is drawn only once it is opened. */
+export function Fold({ label, hint, badge, children }: FoldProps) {
+  const [isOpen, setOpen] = useState(false);
+  return (
+    <details class="dsh-fold" data-chrome onToggle={(event) => setOpen(event.currentTarget.open)}>
+      <summary>
+        <span class="dsh-fold-label">{label}</span>
+        <span class="dsh-fold-hint">{hint}</span>
+        {badge}
+      </summary>
+      {isOpen && <div class="dsh-fold-body">{children}</div>}
+    </details>
+  );
+}
+
+export function Tool({ pane, message, tool }: { pane: Pane; message: string; tool: ToolPart }) {
+  const entries = argumentsOf(tool.arguments);
+  const badge = tool.state !== "done" && (
+    <span class={`dsh-state dsh-${tool.state}`}>{t(tool.state)}</span>
+  );
+  return (
+    <>
+      <Fold label={tool.name} hint={entries[0]?.[1].slice(0, 200)} badge={badge}>
+        {tool.diff.length ? <Diff lines={tool.diff} /> : <Arguments json={tool.arguments} />}
+        {tool.result && <Plain text={tool.result} />}
+      </Fold>
+      {tool.images.map((image) => (
+        <Picture key={image.attachmentId} pane={pane} message={message} image={image} />
+      ))}
+    </>
+  );
+}
+
+export function Plain({ text }: { text: string }) {
+  return (
+    <pre class="dsh-plain" tabIndex={0}>
+      {text}
+    </pre>
+  );
+}
+
+export function Arguments({ json, only }: { json: string; only?: RegExp }) {
+  const entries = argumentsOf(json).filter(([name]) => only?.test(name) ?? true);
+  const lines = entries.map(([name, value]) => (name ? `${name}: ${value}` : value));
+  return lines.length > 0 && <Plain text={lines.join("\n")} />;
+}
+
+function argumentsOf(json: string): [string, string][] {
+  try {
+    const shown = (value: unknown) => (typeof value === "string" ? value : JSON.stringify(value));
+    return Object.entries(JSON.parse(json)).map(([name, value]) => [name, shown(value)]);
+  } catch {
+    return json ? [["", json]] : [];
+  }
+}
+
+export function Diff({ lines }: { lines: string[] }) {
+  return (
+    <pre class="dsh-plain dsh-diff" tabIndex={0}>
+      {lines.map((line, at) => {
+        const Line = line[0] === "+" ? "ins" : line[0] === "-" ? "del" : "span";
+        return <Line key={at}>{`${line}\n`}</Line>;
+      })}
+    </pre>
+  );
+}
+
+/** An image that the Host has stored. The kernel fetches it, since the page cannot. */
+export function Picture({
+  pane,
+  message,
+  image,
+}: {
+  pane: Pane;
+  message: string;
+  image: StoredImage;
+}) {
+  const { store } = useEnvironment();
+  const [source, setSource] = useState<string>();
+  useEffect(() => {
+    const request = { pane: pane.id, message, attachment: image.attachmentId };
+    // If that fails, the alternative text stands in for it.
+    store.act<string>("image", request).then(setSource, () => setSource(undefined));
+  }, [image.attachmentId]);
+  return (
+    <img
+      class="dsh-picture"
+      data-chrome
+      src={source}
+      alt={t("image")}
+      width={image.width}
+      height={image.height}
+    />
+  );
+}

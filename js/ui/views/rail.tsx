@@ -1,0 +1,30 @@
+import { useComputed } from "@preact/signals";
+import { useEnvironment } from "../environment";
+import { t } from "../strings";
+import { Time } from "./time";
+
+export function Rail() {
+  const { store, attempt } = useEnvironment();
+  const asides = useComputed(() => store.surface.value?.asides).value;
+  const open = store.drawer.value;
+  if (!asides?.length) return null;
+  return (
+    <nav class="dsh-rail" aria-label={t("asides")}>
+      {asides.map(({ id, title, anchor, updatedAt }) => (
+        <button
+          key={id}
+          type="button"
+          aria-current={id === open}
+          title={anchor.exact.slice(0, 300)}
+          onClick={() => attempt(store.openAside(id, { reveal: true }))}
+        >
+          <span class="dsh-title">{title || anchor.exact.slice(0, 80)}</span>
+          <span class="dsh-note">
+            <Time at={updatedAt} />
+            {!(anchor.messageId || anchor.cellId) && ` · ${t("unanchored")}`}
+          </span>
+        </button>
+      ))}
+    </nav>
+  );
+}

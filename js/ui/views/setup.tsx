@@ -1,0 +1,116 @@
+import { useState } from "preact/hooks";
+import { useEnvironment } from "../environment";
+import { t } from "../strings";
+import { Form } from "./form";
+
+/** The first-run card. With `done`, the same choices for a chat that already has a model. */
+export function Setup({ done }: { done?: () => void }) {
+  const { store, attempt, say } = useEnvironment();
+  const [windows, setWindows] = useState<Record<string, number>>();
+  const [model, setModel] = useState("");
+  const choose = (type: string, args: object = {}) => store.act(type, args).then(done);
+
+  const submitServer = async ({ address, key, window }: Record<string, string>) => {
+    if (windows) return choose("add_server", { address, key, model, window: Number(window) });
+    const found = await store.act<Record<string, number>>("discover_models", { address, key });
+    setWindows(found);
+    setModel(Object.keys(found)[0] ?? "");
+  };
+
+  return (
+    <section class="dsh-setup" aria-label={t("providers")}>
+      {!done && <strong>{t("setupTitle")}</strong>}
+      <Form submit={({ key }) => choose("store_key", { key })}>
+        <label>
+          {t("deepseekKey")}
+          <input type="password" name="key" autocomplete="off" required />
+        </label>
+        <button type="submit" class="dsh-primary">
+          {t("saveKey")}
+        </button>
+        <p class="dsh-note">{t("keyNote")}</p>
+      </Form>
+      <Form submit={submitServer}>
+        <label>
+          {t("serverAddress")}
+          <input
+            type="text"
+            name="address"
+            placeholder="http://localhost:11434/v1"
+            required
+            onInput={() => setWindows(undefined)}
+          />
+        </label>
+        <label>
+          {t("serverKey")}
+          <input type="password" name="key" autocomplete="off" />
+        </label>
+        {windows && (
+          <>
+            <label>
+              {t("serverModel")}
+              <select value={model} onChange={({ currentTarget }) => setModel(currentTarget.value)}>
+                {Object.keys(windows).map((name) => (
+                  <option key={name}>{name}</option>
+                ))}
+              </select>
+            </label>
+            <label>
+              {t("contextWindow")}
+              <input
+                key={model}
+                type="number"
+                name="window"
+                defaultValue={windows[model]}
+                required
+              />
+            </label>
+          </>
+        )}
+        <button type="submit" class={windows ? "dsh-primary" : "dsh-secondary"}>
+          {t(windows ? "useModel" : "findModels")}
+        </button>
+        <p class="dsh-note">{t("serverNote")}</p>
+      </Form>
+      <Form submit={() => choose("start_demo")}>
+        <button type="submit" class="dsh-secondary">
+          {t("demo")}
+        </button>
+        <p class="dsh-note">{t("demoNote")}</p>
+      </Form>
+      {done && (
+        <button
+          type="button"
+          class="dsh-secondary"
+          onClick={() => attempt(store.act("make_default").then(() => say(t("madeDefault"))))}
+        >
+          {t("makeDefault")}
+        </button>
+      )}
+    </section>
+  );
+}
+
+export function KeyConflict() {
+  const { store, attempt } = useEnvironment();
+  const [isDismissed, setDismissed] = useState(false);
+  const fixes = store.surface.value?.keyFixes ?? [];
+  if (isDismissed || fixes.length === 0) return null;
+  return (
+    <div class="dsh-actions dsh-attention" role="status">
+      <span>{t("keyConflict")}</span>
+      {fixes.map((how) => (
+        <button
+          key={how}
+          type="button"
+          onClick={() => attempt(store.act("use_kernel_key", { how }))}
+        >
+          {t(how)}
+        </button>
+      ))}
+      <button type="button" onClick={() => setDismissed(true)}>
+        {t("cancel")}
+      </button>
+    </div>
+  );
+}

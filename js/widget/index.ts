@@ -1,0 +1,47 @@
+/** The interface as an anywidget. It works with nothing of JupyterLab's, and better with it. */
+
+import { isRestarting, sendControl } from "../kernel/control";
+import { mount } from "../ui/mount";
+import type { Frame } from "../ui/protocol";
+import { Store } from "../ui/store";
+import type { Model, View } from "./model";
+
+/** Moving a cell, or updating its output, removes a view and soon adds another. */
+const REMOUNT_MS = 1500;
+
+const surfaces = new Map<string, { store: Store; views: number }>();
+
+function connect(model: Model): Store {
+  const to = model.get("_surface_id");
+  const kernel = model.get("_has_bridge") ? model.widget_manager.kernel : undefined;
+  const store = kernel
+    ? new Store((action) => sendControl(kernel, { to, action }))
+    : new Store((action) => model.send(action), false);
+  kernel?.statusChanged.connect((_, status) => isRestarting(status) && store.end());
+  return store;
+}
+
+export function render({ model, el }: View): () => void {
+  const id = model.get("_surface_id");
+  const surface = surfaces.get(id) ?? { store: connect(model), views: 0 };
+  const { store } = surface;
+  surfaces.set(id, surface);
+  // Each view listens, since anywidget removes a view's listeners with it. A repeat is ignored.
+  model.on("msg:custom", (frame: Frame) => store.receive(frame));
+  surface.views++;
+  const unmount = mount(el, store, { saved: model.get("_saved") });
+  try {
+    store.sync();
+  } catch {
+    // This is a saved widget, with no kernel behind it.
+    store.end();
+  }
+  return () => {
+    unmount();
+    surface.views--;
+    setTimeout(() => {
+      if (surface.views > 0 || !surfaces.delete(id)) return;
+      if (store.life.value === "live") store.act("cleared").catch(() => undefined);
+    }, REMOUNT_MS);
+  };
+}

@@ -1,0 +1,20 @@
+import type { Kernel } from "@jupyterlab/services";
+
+/** What we use of anywidget's model. */
+export interface Model {
+  get(name: "_has_bridge"): boolean;
+  get(name: string): string;
+  on(event: "msg:custom", listener: (message: never) => void): void;
+  off(event: "msg:custom", listener: (message: never) => void): void;
+  send(message: object): void;
+  widget_manager: {
+    get_model(id: string): Promise<Model>;
+    /** Only JupyterLab and Notebook have it. */
+    kernel?: Kernel.IKernelConnection | null;
+  };
+}
+
+export interface View {
+  model: Model;
+  el: HTMLElement;
+}
