@@ -1,0 +1,96 @@
+import type { JupyterFrontEnd } from "@jupyterlab/application";
+import { Notification } from "@jupyterlab/apputils";
+import type { ICodeCellModel } from "@jupyterlab/cells";
+import { effect } from "@preact/signals";
+import { readDraft, writeDraft } from "../ui/drafts";
+import { ROOT } from "../ui/protocol";
+import { nonce, type Store } from "../ui/store";
+import { t } from "../ui/strings";
+import { type Ask, explain } from "./cell-buttons";
+import { selectedIn } from "./cell-text";
+import { isQuestion } from "./document";
+import type { Link } from "./link";
+import type { Sidebar } from "./sidebar";
+
+// biome-ignore lint/suspicious/noControlCharactersInRegex: it matches a terminal's colour codes
+const COLOURS = /\x1b\[[0-9;]*m/g;
+
+const notify = (text: string) => Notification.info(text, { autoClose: 5000 });
+
+/** Whatever starts in the notebook and goes on in the sidebar. */
+export class Asking {
+  constructor(
+    private readonly shell: JupyterFrontEnd.IShell,
+    private readonly sidebar: Sidebar,
+  ) {}
+
+  toggle(): void {
+    if (this.sidebar.isVisible) (this.shell as { collapseRight?(): void }).collapseRight?.();
+    else this.show(this.sidebar.link.value);
+  }
+
+  /** Bring up the main chat or, with `thread`, that side thread. */
+  show(link: Link | undefined, thread?: string, { focus = true } = {}): void {
+    this.inSidebar(link, (store) => {
+      store.tab.value = thread ?? null;
+      if (focus) store.focus.value = thread ?? ROOT;
+    });
+  }
+
+  askOf(link: Link): Ask {
+    return (anchor, { images, question } = {}) =>
+      this.inSidebar(link, async (store) => {
+        const { id, opened } = store.openDraft(anchor, images);
+        await opened;
+        if (question) await store.act("send", { pane: id, text: question, request: nonce() });
+      });
+  }
+
+  openAside(link: Link, aside: string): void {
+    this.inSidebar(link, (store) => store.openAside(aside));
+  }
+
+  btw(): void {
+    this.inSidebar(this.sidebar.link.value, async (store) => {
+      const key = store.surface.value?.draftKey ?? "";
+      if (!readDraft(key).startsWith("/btw")) writeDraft(key, `/btw ${readDraft(key)}`);
+      [store.tab.value, store.focus.value] = [null, ROOT];
+      if (store.drawer.value) await store.closeDrawer();
+    });
+  }
+
+  aboutSelection(): void {
+    const link = this.sidebar.link.value;
+    const anchor = link && selectedIn(link.panel);
+    if (anchor) this.askOf(link)(anchor);
+    else notify(t("noSelection"));
+  }
+
+  explainLastError(): void {
+    const link = this.sidebar.link.value;
+    const failures = (link?.panel.content.widgets ?? []).flatMap((cell) => {
+      const { outputs, executionCount } = cell.model as ICodeCellModel;
+      const last = outputs?.toJSON().findLast((output) => output.traceback);
+      const lines = last?.traceback as string[] | undefined;
+      return lines && !isQuestion(cell) ? [{ cell, lines, count: executionCount ?? 0 }] : [];
+    });
+    const latest = failures.sort((a, b) => b.count - a.count)[0];
+    if (link && latest)
+      explain(latest.cell, latest.lines.join("\n").replace(COLOURS, ""), this.askOf(link));
+    else notify(t("noError"));
+  }
+
+  /** If the kernel cannot serve us, the sidebar says why, and nothing else happens. */
+  private inSidebar(link: Link | undefined, act: (store: Store) => unknown): void {
+    this.shell.activateById(this.sidebar.id);
+    if (link?.state.value !== "ready") return;
+    const store = link.useSidebar();
+    new Promise<void>((resolve) => {
+      const stop = effect(() => {
+        if (store.life.value !== "waiting") queueMicrotask(() => resolve(stop()));
+      });
+    })
+      .then(() => store.life.value === "live" && act(store))
+      .catch((error) => notify(error.message || t("notConnected")));
+  }
+}

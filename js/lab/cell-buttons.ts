@@ -1,0 +1,107 @@
+/** The ways to start an aside from the notebook: a selection, a plot, an error. */
+
+import type { Cell } from "@jupyterlab/cells";
+import type { NotebookPanel } from "@jupyterlab/notebook";
+import { DomText } from "../ui/anchors/dom-text";
+import { whole } from "../ui/anchors/quote";
+import type { Anchor, Upload } from "../ui/protocol";
+import { t } from "../ui/strings";
+import { fitsInMessage, fromDataUrl } from "../ui/transfer";
+import { selectedIn } from "./cell-text";
+import { isQuestion } from "./document";
+
+export type Ask = (anchor: Anchor, options?: { images?: Upload[]; question?: string }) => void;
+
+export const ERROR = '.jp-OutputArea-output[data-mime-type="application/vnd.jupyter.error"]';
+const PLOT = ".jp-OutputArea-output:is(.jp-RenderedImage, .jp-RenderedSVG)";
+
+export function button(
+  className: string,
+  text: string,
+  press: () => void,
+  label = text,
+): HTMLButtonElement {
+  const element = document.createElement("button");
+  Object.assign(element, {
+    className: `dsh-outside ${className}`,
+    textContent: text,
+    onclick: press,
+  });
+  Object.assign(element, { ariaLabel: label, title: label });
+  element.dataset.chrome = "";
+  // So that the selection and the editor's focus survive the press.
+  element.onmousedown = (event) => event.preventDefault();
+  element.onkeydown = (event) => ["Enter", " "].includes(event.key) && event.stopPropagation();
+  return element;
+}
+
+/** Only after a selection made with the mouse, and only until the next key, click or scroll. */
+export function offerOnSelection(panel: NotebookPanel, ask: Ask): void {
+  panel.content.node.addEventListener("mouseup", (released) => {
+    if (released.button !== 0 || (released.target as Element).closest(".dsh, button")) return;
+    // The selection is final only after this event.
+    setTimeout(() => {
+      const anchor = getSelection()?.type === "Range" && selectedIn(panel);
+      if (!anchor) return;
+      const listening = new AbortController();
+      const offer = button("dsh-ask dsh-floating", t("askAboutThis"), () => {
+        listening.abort();
+        ask(anchor);
+      });
+      offer.style.left = `${Math.min(released.clientX + 8, innerWidth - 140)}px`;
+      offer.style.top = `${Math.min(released.clientY + 16, innerHeight - 40)}px`;
+      document.body.append(offer);
+      listening.signal.onabort = () => offer.remove();
+      for (const name of ["keydown", "mousedown", "wheel"]) {
+        const dismiss = ({ target }: Event) => target !== offer && listening.abort();
+        document.addEventListener(name, dismiss, {
+          capture: true,
+          passive: true,
+          signal: listening.signal,
+        });
+      }
+    });
+  });
+}
+
+export function explain(cell: Cell, error: string, ask: Ask): void {
+  ask({ ...whole(error), cellId: cell.model.id, area: "output" }, { question: t("explainThis") });
+}
+
+/** Give each plot and error within `root` its button. */
+export function addOutputButtons(panel: NotebookPanel, root: Element, ask: Ask): void {
+  const selector = `${ERROR}, ${PLOT}`;
+  for (const output of root.matches(selector) ? [root] : root.querySelectorAll(selector)) {
+    if (output.querySelector(":scope > .dsh-cell-button")) continue;
+    const press = async () => {
+      const cell = panel.content.widgets.find((each) => each.node.contains(output));
+      const image = output.querySelector("img");
+      if (!cell || isQuestion(cell)) return;
+      if (output.matches(ERROR)) return explain(cell, new DomText(output).text, ask);
+      if (image)
+        ask(
+          { exact: `(${t("image")})`, cellId: cell.model.id, area: "output" },
+          { images: uploadOf(image) },
+        );
+    };
+    const [text, label] = output.matches(ERROR) ? [t("explain")] : ["💬", t("askAboutPlot")];
+    output.append(button("dsh-cell-button", text as string, press, label));
+  }
+}
+
+const LONGEST_SIDE = 1600;
+
+function uploadOf(image: HTMLImageElement): Upload[] {
+  const original = fromDataUrl(image.src);
+  if (original && fitsInMessage([original])) return [original];
+  // An SVG, or too large a bitmap.
+  const scale = Math.min(2, LONGEST_SIDE / Math.max(image.naturalWidth, image.naturalHeight));
+  const canvas = document.createElement("canvas");
+  [canvas.width, canvas.height] = [image.naturalWidth * scale, image.naturalHeight * scale];
+  const context = canvas.getContext("2d");
+  Object.assign(context ?? {}, { fillStyle: "#fff" });
+  context?.fillRect(0, 0, canvas.width, canvas.height);
+  context?.drawImage(image, 0, 0, canvas.width, canvas.height);
+  const drawn = fromDataUrl(canvas.toDataURL("image/jpeg", 0.92));
+  return drawn ? [drawn] : [];
+}
