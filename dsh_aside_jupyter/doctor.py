@@ -46,7 +46,9 @@ def check_plugin() -> str:
 
 
 def check_model() -> str:
-    session = runtime.current_session()
+    from .conversation.api import Session
+
+    session = Session(runtime.hub().binding.chat)
     try:
         session.btw("Reply with the word OK.").result(_MODEL_SECONDS)
     except ReplyTimeout:

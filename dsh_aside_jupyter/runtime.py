@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import threading
+import warnings
 from typing import TYPE_CHECKING
 
 from .config import DshAside
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from .notebook.kernel import KernelNotebook
 
 _lock = threading.Lock()
+_key_checked: set[Hub] = set()
 _hubs: dict[tuple[object, ...], Hub] = {}
 
 
@@ -25,7 +27,7 @@ def connect(url: str | None = None) -> Client:
     from .conversation.api import Client
 
     chosen = hub(url)
-    loop.run(chosen.connection.link())
+    connect_and_check_key(chosen)
     return Client(chosen)
 
 
@@ -34,8 +36,21 @@ def current_session() -> Session:
     from .conversation.api import Session
 
     chat = hub().binding.chat
+    connect_and_check_key(chat.hub)
     loop.run(chat.open())
     return Session(chat)
+
+
+def connect_and_check_key(chosen: Hub) -> None:
+    """For callers that see no chat, which is where a differing key is otherwise offered."""
+    loop.run(chosen.connection.link())
+    if chosen not in _key_checked and loop.run(chosen.providers.key_conflict()):
+        warnings.warn(
+            "The Host is using another DeepSeek key than DEEPSEEK_API_KEY. Run %dsh, which offers"
+            " to restart the Host or to store this key.",
+            stacklevel=3,
+        )
+    _key_checked.add(chosen)
 
 
 def hub(url: str | None = None) -> Hub:

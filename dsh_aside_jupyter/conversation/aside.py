@@ -80,14 +80,13 @@ class AsideChat(Hosted):
             *history,
             {"type": "model/selection", "data": route.to_wire()},
         ]
-        system = instructions.SYSTEM if basis.seq is None else None
         await self.hub.connection.plugin(
             "asides/create",
             id=self.id,
             parent=self.parent.id,
-            seq=basis.seq,
+            cut=basis.cut,
             route=route.to_wire(),
-            side={"allow": allow_list(self.hub.notebook), "system": system},
+            side={"allow": allow_list(self.hub.notebook), "system": basis.system},
             events=events,
         )
         await self.parent.rail.add(self, one_line(title, 80))

@@ -37,11 +37,23 @@ class ChatRecord(Stored):
 class Basis:
     """What a side conversation inherits, fixed at its first question."""
 
-    #: The last event of the parent's log to inherit. None if no turn is complete.
-    seq: int | None
+    session: str
+    #: The last event of the parent's log to inherit, and how many turns are complete by then.
+    seq: int
     turns: int
     #: Of the turn that was running, if one was.
     digest: str
+
+    @property
+    def cut(self) -> Json | None:
+        return (
+            {"session": self.session, "seq": self.seq, "turns": self.turns} if self.turns else None
+        )
+
+    @property
+    def system(self) -> str | None:
+        """The system prompt, where there is none to inherit."""
+        return None if self.turns else instructions.SYSTEM
 
 
 def new_chat_id() -> str:
@@ -128,9 +140,9 @@ class MainChat(Hosted):
             await self.open()
         fold = self.fold
         if fold.running_since is None:
-            return Basis(fold.cursor if fold.turn else None, fold.turn, "")
+            return Basis(self.id, fold.cursor, fold.turn, "")
         digest = instructions.digest(self.transcript.of_turn(fold.turn))
-        return Basis(fold.running_since - 1 if fold.turn > 1 else None, fold.turn - 1, digest)
+        return Basis(self.id, fold.running_since - 1, fold.turn - 1, digest)
 
     async def preview(self, capture: Capture) -> Content:
         """The context that a question asked now would get."""

@@ -13,9 +13,18 @@ from .messages import ImagePart, Message, TextPart, ToolPart
 
 # A word joiner shows as nothing, and stops every Markdown parser from seeing a tag or an image.
 _JOINER = "\u2060"
-_ACTIVE = re.compile(r"<(?=[!?]|/?[A-Za-z][\w-]*(?:[\s/>]|$))|!(?=\[)")
-_CODE_SPAN = re.compile(r"(`[^`\n]+`)")
-_FETCHES = re.compile(r"=|!\[|<(?:script|style)", re.IGNORECASE)
+_ACTIVE = re.compile(
+    r"""
+      <(?=[!?] | /?[a-z][\w-]*(?:[\s/>]|$) | (?!https?:|mailto:)[a-z][\w+.-]+:)   # HTML, <scheme:…>
+    | !(?=\[)                                                               # an image
+    | \](?=[(:](?!\s*<?(?:https?://|mailto:)|[^\n:&]*\)))                   # a link with a scheme
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+# Code such as `List<int>` is harmless even if a parser takes it for a tag, and so can be copied.
+_HARMLESS_CODE = re.compile(
+    r"(`(?:[^`<!\]]|<(?!script|style|svg|img)\w+>|\](?![(:]))+`)", re.IGNORECASE
+)
 
 
 def inert(markdown: str) -> str:
@@ -34,12 +43,9 @@ def inert(markdown: str) -> str:
 
 
 def _defuse(line: str) -> str:
-    # Harmless inline code stays as it is, so that it can be copied.
-    pieces = _CODE_SPAN.split(line)
-    return "".join(
-        piece if at % 2 and not _FETCHES.search(line) else _ACTIVE.sub(rf"\g<0>{_JOINER}", piece)
-        for at, piece in enumerate(pieces)
-    )
+    pieces = _HARMLESS_CODE.split(line)
+    pieces[::2] = [_ACTIVE.sub(rf"\g<0>{_JOINER}", piece) for piece in pieces[::2]]
+    return "".join(pieces)
 
 
 def as_markdown(messages: Iterable[Message]) -> str:

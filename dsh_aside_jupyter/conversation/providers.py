@@ -11,7 +11,6 @@ from urllib.parse import urlsplit
 from ..errors import HostError, InputError
 from ..host.connection import Connection
 from ..host.embedded import kernel_key
-from ..host.launcher import Launcher
 from ..host.wire import Json, Route
 
 if TYPE_CHECKING:
@@ -50,13 +49,11 @@ class Providers:
         described = await self._connection.call("credentials/describe", refs=[_DEEPSEEK_KEY])
         # A stored key beats the environment, so against one a restart would change nothing.
         is_stored = described[_DEEPSEEK_KEY].get("source") == "file"
-        is_embedded = isinstance(self._connection.source, Launcher)
-        return ["restart", "store"] if is_embedded and not is_stored else ["store"]
+        return ["restart", "store"] if self._connection.launcher and not is_stored else ["store"]
 
     async def use_kernel_key(self, how: str) -> None:
-        source = self._connection.source
-        if how == "restart" and isinstance(source, Launcher):
-            await source.restart()
+        if how == "restart" and self._connection.launcher:
+            await self._connection.launcher.restart()
         else:
             await self.store_deepseek_key(kernel_key())
 

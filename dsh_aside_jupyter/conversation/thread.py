@@ -72,7 +72,7 @@ class SideThread(Conversation):
             raise InputError("This thread has nothing to keep.")
         # An id that follows from the thread's, so that a second attempt makes no second child.
         aside = self.parent.rail.draft(Anchor(), self.id)
-        history = self._log.as_history(instructions.SYSTEM if self._basis.seq is None else None)
+        history = self._log.as_history(self._basis.system)
         await aside.create(self._basis, self.route, first.text, history)
         await self.close()
         return aside
@@ -102,7 +102,7 @@ class SideThread(Conversation):
         ]
         request = {
             "kernel": hub.connection.kernel_id,
-            "cut": None if basis.seq is None else {"session": self.parent.id, "seq": basis.seq},
+            "cut": basis.cut,
             "route": route.to_wire(),
             "cwd": self.parent.cwd,
             "preset": await self.parent.preset_for(route),

@@ -9,12 +9,12 @@ import uuid
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from typing import Any, TypeVar
 
-from ..errors import DshError, HostUnavailable, PluginMissing
+from ..errors import DshError, HostError, HostUnavailable, PluginMissing
 from . import loop
 from .address import Address
-from .embedded import RUNTIME_VERSION
+from .embedded import RUNTIME_VERSION, kernel_key
 from .launcher import Launcher
-from .link import Link, LinkLost
+from .link import WRITER_HELD, Link, LinkLost
 from .wire import Json
 
 T = TypeVar("T")
@@ -40,7 +40,13 @@ class Connection:
         self._ca_file = ca_file
         self._link: Link | None = None
         self._opening: asyncio.Task[Link] | None = None
+        self._has_key = False
         self._pid = os.getpid()
+
+    @property
+    def launcher(self) -> Launcher | None:
+        """None, when attached to a Host of the user's own."""
+        return self.source if isinstance(self.source, Launcher) else None
 
     def check_process(self) -> None:
         if os.getpid() != self._pid:
@@ -48,6 +54,10 @@ class Connection:
 
     async def link(self, *, revive_only: bool = False) -> Link:
         self.check_process()
+        had_key, self._has_key = self._has_key, bool(kernel_key())
+        if self._link and self.launcher and self._has_key and not had_key:
+            # Connecting again replaces a Host that was started with no key.
+            await self._link.close()
         if self._link and not self._link.lost.is_set():
             return self._link
         if not self._opening or self._opening.done():
@@ -92,11 +102,17 @@ class Connection:
         except LinkLost as lost:
             if not (repeatable or lost.unsent):
                 raise
+        except HostError as error:
+            if not (
+                error.code == WRITER_HELD
+                and self.launcher
+                and await self.launcher.retire_unused_others()
+            ):
+                raise
         return await call(await self.link())
 
     async def _open(self, revive_only: bool) -> Link:
         source = self.source
-        embedded = isinstance(source, Launcher)
         address = (
             await source.address(revive_only=revive_only)
             if isinstance(source, Launcher)
@@ -107,7 +123,7 @@ class Connection:
         try:
             await self._attach(link)
         except DshError as error:
-            if embedded or not isinstance(error, PluginMissing):
+            if self.launcher or not isinstance(error, PluginMissing):
                 await link.close()
                 raise
         self._link = link
@@ -147,7 +163,7 @@ class Connection:
                 await self.link(revive_only=True)
             except DshError as failure:
                 error = failure
-                if isinstance(self.source, Launcher) and self.source.host.was_stopped():
+                if self.launcher and self.launcher.host.was_stopped():
                     break
         if self._link is link:
             self.failed.emit(error)

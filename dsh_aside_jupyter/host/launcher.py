@@ -33,10 +33,11 @@ class Launcher:
                 raise HostUnavailable("The Host is working on an answer. Restart it afterwards.")
             await self._start()
 
+    async def retire_unused_others(self) -> bool:
+        """A Host holds every chat that it has opened, even after the chat's kernel has gone."""
+        return any([await _retire(other, if_unused=True) for other in self.host.others()])
+
     async def _start(self) -> Address:
-        # A Host holds every chat that it has opened, even after the chat's kernel has gone.
-        for other in self.host.others():
-            await _retire(other, if_unused=True)
         running = await asyncio.to_thread(self.host.start, self._idle_seconds)
         return running.address
 

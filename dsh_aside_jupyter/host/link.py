@@ -23,6 +23,8 @@ from . import loop
 from .address import Address
 from .wire import Json
 
+WRITER_HELD = "session/writer-held"
+
 _CONNECT_SECONDS = 10
 # Under the Host's five seconds, so that we never reuse a socket that it is closing.
 _KEEP_ALIVE_SECONDS = 3
@@ -205,7 +207,7 @@ class Link:
 
 def _refusal(error: Json) -> HostError:
     code = error.get("code", "")
-    if code == "session/writer-held":
+    if code == WRITER_HELD:
         return HostError(
             "Another Host on the same DSH_HOME has this chat open, probably that of another Python"
             " environment. Run `dsh-aside stop`, or start a new chat with %dsh --new.",

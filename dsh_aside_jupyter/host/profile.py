@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import json
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -39,13 +40,12 @@ def set_mounted(path: Path, *, mounted: bool) -> None:
         raise InputError(f"{path} does not exist. Set DSH_HOME, or run `dsh web` once first.")
     yaml = YAML()
     yaml.preserve_quotes, yaml.width = True, sys.maxsize
-    text = path.read_text(encoding="utf-8-sig")
+    # The opening comments are kept apart, since the parser misplaces them around an empty list.
+    _, opening, text = re.split(r"\A((?:[ \t]*(?:#.*)?\n)*)", path.read_text(encoding="utf-8-sig"))
     try:
-        rows = yaml.load(text)
+        rows = yaml.load(text or "[]")
     except YAMLError as error:
-        raise InputError(f"{path} is not valid YAML, so it was left alone.\n{error}") from None
-    if rows is None:
-        rows = yaml.load(f"{text}\n[]")
+        raise InputError(f"{path} is not valid YAML, so it was left alone: {error}") from None
     if not isinstance(rows, CommentedSeq):
         raise InputError(f"{path} is not a list of patches, so it was left alone.")
     _remove_our_row(rows)
@@ -61,7 +61,7 @@ def set_mounted(path: Path, *, mounted: bool) -> None:
     target = path.resolve()
     draft = target.with_suffix(".tmp")
     draft.touch(mode=target.stat().st_mode)
-    draft.write_text(result.getvalue(), encoding="utf-8")
+    draft.write_text(opening + result.getvalue(), encoding="utf-8")
     draft.replace(target)
 
 

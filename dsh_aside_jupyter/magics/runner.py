@@ -47,9 +47,10 @@ class Runner:
 
     @property
     def _presenter(self) -> Presenter:
-        if not (self._bridge and self._interactive):
-            return Terminal()
-        return Batch() if self._bridge.is_batch else self._interactive
+        if self._bridge and self._interactive and not self._bridge.is_batch:
+            return self._interactive
+        runtime.connect_and_check_key(runtime.hub())
+        return Batch() if self._bridge else Terminal()
 
     def _dsh(self, line: Line) -> None:
         if "--new" in line and "--resume" in line:

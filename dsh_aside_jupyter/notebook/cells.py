@@ -103,6 +103,8 @@ class Cell:
     number: int | None = None
     kind: str = "code"
     outputs: Outputs = field(default_factory=Outputs)
+    #: The strings that the cell named, as it left them. Its output may outlive a secret one.
+    strings: dict[str, object] = field(default_factory=dict, repr=False)
     is_running: bool = False
     is_concealed: bool = False
 

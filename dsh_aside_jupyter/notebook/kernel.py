@@ -63,7 +63,12 @@ class KernelNotebook:
         from .masking import Masker, find_secrets
 
         # Remembered, since an output keeps a secret after its variable has gone.
-        self._secrets |= find_secrets(self.shell.user_ns.copy(), os.environ.copy())
+        named = [
+            *self.shell.user_ns.copy().items(),
+            *os.environ.copy().items(),
+            *self.recorder.past_strings(),
+        ]
+        self._secrets |= find_secrets(named)
         return Masker(self._secrets)
 
     def mask(self, text: str) -> str:

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
-from itertools import islice
+from collections.abc import Iterable
 
 from ..text import clip
 
@@ -57,12 +56,10 @@ _MAY_BE_ASSIGNED = ("secret", "pass", "pwd", "token", "credential", "key", "sig=
 _MARGIN = 2000
 
 
-def find_secrets(namespace: Mapping[str, object], environment: Mapping[str, str]) -> set[str]:
-    """The values of secret-looking variables, settings and environment variables."""
-    named = [*environment.items(), *namespace.items()]
-    for value in namespace.values():
-        if type(value) is dict and len(value) <= _SETTINGS_PER_DICT:
-            named += islice(value.copy().items(), _SETTINGS_PER_DICT)
+def find_secrets(named: list[tuple[str, object]]) -> set[str]:
+    """The values whose names look secret, there or in a small dict of settings."""
+    settings = [v.copy() for _, v in named if type(v) is dict and len(v) <= _SETTINGS_PER_DICT]
+    named = named + [item for each in settings for item in each.items()]
     return {
         secret
         for name, value in named

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -49,6 +50,9 @@ class Recorder:
             latest.pop(cell.key, None)
             latest[cell.key] = cell
         return [cell for cell in latest.values() if not cell.is_private]
+
+    def past_strings(self) -> list[tuple[str, object]]:
+        return [item for cell in self._cells.copy().values() for item in cell.strings.items()]
 
     def numbered(self, number: int) -> Cell | None:
         cell = self._cells.get(number)
@@ -128,8 +132,13 @@ class Recorder:
 
     def _finish(self) -> None:
         self._spies.close()
-        if self._running:
-            self._running.is_running = False
+        if cell := self._running:
+            cell.is_running = False
+            named = (
+                (name, self._shell.user_ns.get(name))
+                for name in set(re.findall(r"\w+", cell.source[:10_000]))
+            )
+            cell.strings = {name: v for name, v in named if type(v) is str and len(v) < 1000}
         self._running, self._depth = None, 0
 
     def _spy(self, owner: object, name: str, listener: Callable[..., None]) -> None:

@@ -1,11 +1,12 @@
+import { type Cut, seedOf } from "./cut";
 import type { Dsh, Json, Route, SessionEvent } from "./dsh";
 import { isAside, type Policies, type SidePolicy } from "./policies";
 
 interface NewAside {
   id: string;
   parent: string;
-  /** The last event of the parent to inherit, if it has any history. */
-  seq: number | null;
+  /** None, if the parent has no history. */
+  cut: Cut | null;
   route: Route;
   side: SidePolicy;
   /** The child's first events of its own. They are in the seed, so creation is all or nothing. */
@@ -26,14 +27,16 @@ export class Asides {
   }
 
   /** Creating the same id again changes nothing. */
-  create({ id, parent, seq, route, side, events }: NewAside): Promise<void> {
+  create({ id, parent, cut, route, side, events }: NewAside): Promise<void> {
     const { ctx } = this.dsh;
     return this.inOrder(id, async () => {
       if (!isAside(id)) throw new Error(`${id} is not the id of an aside`);
       if (await this.exists(id)) return;
       await ctx.llm.resolveCallConfig(route);
       using source = await ctx.sessionQuery.observeSession(parent);
-      const inherited = seq === null ? [] : this.dsh.buildForkSeed(source.events, seq);
+      const { seed: inherited = [], inheritedEventCount } = cut
+        ? seedOf(this.dsh, source.events, cut)
+        : {};
       const own = events.map((e, at) => ({ ...e, seq: inherited.length + at, time: Date.now() }));
       const { agentPreset, setup } = await ctx.sessionController.agents.composeAgent(
         source.projections.values.agentPreset,
@@ -42,11 +45,11 @@ export class Asides {
       const { agent } = await ctx.agents.create({
         sessionId: id,
         seed: [...inherited, ...own],
-        inheritedEventCount: seq === null ? 0 : seq + 1,
+        inheritedEventCount,
         meta: {
           cwd: source.header.cwd,
           parentSession: parent,
-          isSeeded: seq !== null,
+          isSeeded: cut !== null,
           agentPreset,
         },
         agentOptions: { provider: route.provider, model: route.model },

@@ -1,14 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
+import { type Cut, seedOf } from "./cut";
 import type { Agent, Dsh, Json, Message, Route } from "./dsh";
 import type { ChatPolicy, Policies, SidePolicy } from "./policies";
-
-/** The parent's log through event `seq`. */
-export interface Cut {
-  session: string;
-  seq: number;
-}
 
 /** Everything that the Host needs to act for a thread, since it remembers nothing of one. */
 interface Thread {
@@ -104,8 +99,7 @@ export class Threads {
     // Logged events are frozen, so a detached session can share them instead of copying.
     const detached = ctx.sessions.prepare(id, {
       eventState: "shared-frozen",
-      seed: this.dsh.buildForkSeed(parent.events, cut.seq),
-      inheritedEventCount: cut.seq + 1,
+      ...seedOf(this.dsh, parent.events, cut),
       meta: { ...parent.header, id, isSeeded: true, parentSession: cut.session },
     });
     const header = detached.requestHeader();

@@ -15,6 +15,10 @@ export class Turns {
     private readonly dsh: Dsh,
     private readonly asides: Asides,
   ) {
+    // DSH writes in batches. A Host that is killed should not take a finished answer with it.
+    dsh.ctx.on("agent/status", ({ agent, status }) => {
+      if (status === "idle") this.flush(agent.id).catch((error) => dsh.ctx.logger.warn(`${error}`));
+    });
     dsh.ctx.on("agent/pre-step", async (_, next) => {
       const decision = await next();
       if (decision.kind === "reject") return decision;
@@ -36,6 +40,7 @@ export class Turns {
       this.unstage(requestId);
       throw error;
     }
+    await this.flush(sessionId);
   }
 
   unstage(requestId: string): void {
@@ -55,6 +60,12 @@ export class Turns {
     const { ctx } = this.dsh;
     await ctx.llm.resolveCallConfig(route);
     ctx.sessionController.agents.selectForNextRequest(await liveAgent(this.dsh, sessionId), route);
+  }
+
+  private async flush(sessionId: string): Promise<void> {
+    const { agents, sessions } = this.dsh.ctx;
+    const agent = agents.get(sessionId);
+    if (agent) await sessions.flush(agent.session);
   }
 
   private withContext(message: Message): Message[] {
