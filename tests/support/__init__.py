@@ -1,5 +1,6 @@
 """What the tests share. The Host is always the real DSH, and only the model is scripted."""
 
+import socket
 import time
 
 
@@ -10,6 +11,11 @@ def until(condition, timeout=20):
         assert time.monotonic() < deadline, "The condition did not come true in time."
         time.sleep(0.01)
     return value
+
+
+def unused_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
 
 
 def said(conversation):

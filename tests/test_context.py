@@ -1,0 +1,230 @@
+"""What the model is told of the notebook, on the requests that it received."""
+
+import json
+
+from dsh_aside_jupyter.testing import Gate
+
+from .support import until
+
+FRAME = """
+import pandas as pd
+sales = pd.DataFrame({"region": ["north", "south"] * 500_000, "price": [1.5, 2.5] * 500_000})
+label = "VAL" + "UE-OF-LABEL"
+"""
+
+
+def context_in(request):
+    return "".join(request.tail.partition("<notebook-context>")[1:]).partition(
+        "</notebook-context>"
+    )[0]
+
+
+def ask(kernel, model, cell):
+    kernel.run(cell)
+    return context_in(model.requests[-1])
+
+
+def test_by_default_it_has_cells_the_error_and_shapes_but_no_values(kernel, model, home):
+    kernel.run(FRAME)
+    kernel.run("print('progress 1\\rprogress 2'); 6 * 7")
+    kernel.run("from IPython.display import HTML\nHTML('<b>' + 'x' * 5_000_000)")
+    kernel.run("sales['revenue']", fails=True)
+    sessions = home.session_ids()
+    context = ask(kernel, model, "%btw why did that fail?")
+    assert (
+        "sales: pandas.DataFrame, shape (1000000, 2), columns: 'region' str, 'price' float64"
+        in context
+    )
+    assert "label: str, length 14" in context
+    assert "Output:\n```\nprogress 2\n42\n```" in context
+    assert "[text/html output]" in context
+    assert "KeyError: 'revenue'" in context
+    assert "\x1b" not in context
+    assert "VALUE-OF-LABEL" not in context
+    assert len(context) < 8000
+    assert home.session_ids() == sessions
+
+
+def test_it_knows_a_failure_from_before_it_was_loaded(start_kernel, model):
+    kernel = start_kernel(load=False)
+    kernel.run("rates = {}\nrates['euro']", fails=True)
+    context = ask(kernel, model, "%load_ext dsh_aside_jupyter\n%btw why did that fail?")
+    assert "rates['euro']" in context
+    assert "KeyError: euro" in context
+
+
+def test_the_running_cell_is_marked(kernel, model):
+    context = ask(kernel, model, "print('epoch 1')\n%dsh how is it going?")
+    assert "running now)\n```python\nprint('epoch 1')" in context
+    assert "Output:\n```\nepoch 1" in context
+
+
+HOSTILE = """
+import collections.abc, pandas as pd, polars as pl
+ran = []
+class Meta(type):
+    __name__ = property(lambda cls: ran.append("name") or "x")
+    def __eq__(cls, other): ran.append("eq")
+    __hash__ = type.__hash__
+class Trap(metaclass=Meta):
+    def __getattribute__(self, name): ran.append(name)
+    def __repr__(self): ran.append("repr"); return "trap"
+    def __len__(self): ran.append("len"); return 0
+class Frame(pd.DataFrame):
+    shape = property(lambda self: ran.append("shape"))
+class Items(list):
+    def __len__(self): ran.append("len"); return 0
+class Label:
+    def __repr__(self): ran.append("label"); return "label"
+trap, frame, items, labelled = Trap(), Frame(), Items(), pd.DataFrame({Label(): [1]})
+lazy = pl.LazyFrame({"a": [1]}).map_batches(lambda batch: ran.append("collect") or batch)
+"""
+
+
+def test_default_gathering_runs_none_of_the_users_code(kernel, model):
+    kernel.run(HOSTILE)
+    kernel.run("ran.clear()")
+    context = ask(kernel, model, "%btw what is here?")
+    assert "trap: Trap\n" in context
+    assert "lazy: polars.LazyFrame\n" in context
+    assert kernel.value("ran") == []
+
+
+MENTIONED = """
+%matplotlib inline
+import matplotlib.pyplot as plt, numpy as np, polars as pl
+grid = np.arange(1_000_000.0).reshape(1000, -1)
+table = pl.DataFrame({"city": ["Os" + "lo"]})
+settings = {"depth": 6 * 7, "layers": list(range(10**6))}
+def tidy(rows):
+    return rows  # THE-SOURCE
+figure, _ = plt.subplots()
+"""
+
+
+def test_a_mention_attaches_values(kernel, model, tmp_path):
+    (tmp_path / "sales.csv").touch()
+    kernel.run(FRAME)
+    kernel.run(MENTIONED)
+    kernel.run("'OUT' + '-OF-CELL'")
+    question = "see @sales, @grid, @table and @settings['depth']. 看@tidy的 @figure @Out[4] @nope"
+    context = ask(kernel, model, f"%btw {question}")
+    sections = dict(part.split("\n", 1) for part in context.split("## @")[1:])
+    expected = {
+        "sales": "north",
+        "grid": "max 999999.0",
+        "table": "Oslo",
+        "settings['depth']": "42",
+        "tidy": "THE-SOURCE",
+        "figure": "attached as an image",
+        "Out[4]": "OUT-OF-CELL",
+    }
+    assert list(sections) == list(expected)
+    assert all(text in sections[name] for name, text in expected.items())
+    assert '"media_type": "image/' in json.dumps(model.requests[-1].messages)
+    assert model.requests[-1].tail.endswith(question)
+
+    unattached = "%btw mail a@label.org, `x @label`, @label/notes.md, @sales.csv"
+    assert "## @" not in ask(kernel, model, unattached)
+
+
+def test_an_object_that_raises_hangs_or_is_huge_costs_little(kernel, model):
+    kernel.run(
+        "import threading\n"
+        "class Raises:\n    def __repr__(self): raise SystemExit('no')\n"
+        "class Hangs:\n    def __repr__(self):\n        while True: pass\n"
+        "raises, hangs, huge = Raises(), Hangs(), 'x' * 50_000_000"
+    )
+    context = ask(kernel, model, "%btw @raises @hangs @huge")
+    assert "## @raises\n[not described: it raised SystemExit no]\n\n" in context
+    assert "## @hangs\n[not described: it took more than 2 s]\n\n" in context
+    assert "[…cut…]" in context
+    assert len(context) < 24_000
+    assert not kernel.value("[t.name for t in threading.enumerate() if '_make' in t.name]")
+
+
+def test_a_main_turn_sends_only_what_changed(kernel, model):
+    kernel.run("first, doomed = 1, 2")
+    model.reply("Words to compact. " * 200)
+    assert "first: int" in ask(kernel, model, "%dsh one")
+    assert ask(kernel, model, "%dsh two") == ""
+    kernel.run("second = [1]; del doomed")
+    previewed = kernel.run("%dsh --context").text
+    changed = ask(kernel, model, "%dsh three")
+    assert previewed.startswith(changed)
+    assert "second: list, length 1\ndoomed: deleted" in changed
+    assert "first" not in changed
+    assert model.requests[-1].messages[:3] == model.request("two").messages
+
+    assert kernel.value("[m.text for m in dsh.current_session().messages][::2]") == [
+        "one",
+        "two",
+        "three",
+    ]
+    assert "notebook-context" not in model.title_requests[0]
+    kernel.run("dsh.current_session().command('/compact')")
+    assert "first: int" in ask(kernel, model, "%dsh four")
+
+
+def test_context_goes_with_its_own_queued_turn_and_afresh_after_a_withdrawal(kernel, model):
+    model.reply(gate := Gate(), "Done.", when="RUNNING")
+    kernel.run("session = dsh.current_session(); _ = session.ask('RUN' + 'NING')")
+    assert gate.reached.wait(20)
+    kernel.run("early = 1; _ = session.ask('withdrawn'); __import__('time').sleep(0.3)")
+    kernel.run("_.cancel(); _.result()")
+    kernel.run("late = 1; _ = session.ask('QUE' + 'UED')")
+    gate.open()
+    assert "early: int" in context_in(model.request("QUEUED"))
+    assert len(model.requests) == 2
+
+
+def test_the_budget_holds_and_cuts_are_marked(kernel, model):
+    kernel.run("globals().update({f'v{n}': n for n in range(1000)})")
+    for n in range(12):
+        kernel.run(f"print('line {n} ' * 50_000)  # {'y' * 3000}")
+    for budget in (24_000, 3000, 500):
+        context = ask(kernel, model, f"%config DshAside.context_budget = {budget}\n%btw what?")
+        assert budget * 0.7 < len(context + "</notebook-context>") <= budget
+        assert "cut" in context
+        assert budget == 500 or "line 11" in context
+
+
+def test_it_can_be_turned_off(kernel, model):
+    kernel.run("x = 1")
+    assert ask(kernel, model, "%btw --no-context what is @x?") == ""
+    kernel.run("%config DshAside.context = False")
+    assert ask(kernel, model, "%dsh what is @x?") == ""
+    assert "context is off" in kernel.run("%dsh --context").text
+
+
+def test_secrets_do_not_leave_the_kernel(start_kernel, model):
+    kernel = start_kernel(WAREHOUSE_TOKEN="from-the-environment")
+    kernel.run(
+        "import os, pandas as pd\n"
+        "db_password = 'hunter2-hunter2'\n"
+        "url = 'postgresql://me:pa55w0rd@db/sales'\n"
+        "rows = pd.DataFrame({'note': ['x' * 30 + ' ghp_' + 'a1' * 30]})\n"
+        "print(os.environ['WAREHOUSE_TOKEN'], db_password[::1], url)\n"
+        "raise ValueError(db_password)",
+        fails=True,
+    )
+    kernel.run("del db_password")
+    kernel.run("%btw @url @rows @In[2]")
+    for secret in ("from-the-environment", "hunter2", "pa55w0rd", "ghp_a1"):
+        assert secret not in model.requests[-1]
+    assert "postgresql://me:[masked]@db/sales" in model.requests[-1].tail
+
+
+def test_side_questions_are_never_anyones_context(kernel, model):
+    model.default = lambda request: ["HUSH-answer" if "side-conversation" in request else "Fine."]
+    kernel.run("%btw HUSH-one")
+    kernel.run("%%side\nHUSH-two")
+    kernel.run("def boom():\n    1 / 0\n%btw HUSH-three")
+    kernel.run("side = dsh.current_session().side()")
+    kernel.run("answer = side.ask('HUSH-four').result(); print(answer)")
+    kernel.run("boom()", fails=True)
+    for magic in ("%dsh", "%btw"):
+        kernel.run(f"{magic} look at @In[2] @Out[6] @In @answer @side.messages")
+        assert "ZeroDivisionError" in model.requests[-1]
+        assert "HUSH" not in model.requests[-1]
+    until(lambda: model.title_requests)

@@ -1,0 +1,114 @@
+"""The read-only notebook tools, relayed by the real Host to real kernels."""
+
+import json
+import signal
+
+import pytest
+
+from dsh_aside_jupyter.notebook.declarations import DECLARATIONS
+from dsh_aside_jupyter.testing import Gate, ToolCall
+
+from .support import shares_prefix, until
+
+NAMES = {tool["name"] for tool in DECLARATIONS}
+
+
+def results(model):
+    blocks = [b for b in model.requests[-1].messages[-1]["content"] if b["type"] == "tool_result"]
+    return ["".join(part.get("text", "") for part in block["content"]) for block in blocks]
+
+
+def describe(expression):
+    return ToolCall("notebook_describe", {"expression": expression})
+
+
+@pytest.mark.parametrize(
+    "asking", ["%dsh", "%btw --tools", "dsh.current_session().aside().ask('{}').result() #"]
+)
+def test_the_agent_can_look_for_itself(kernel, model, asking):
+    kernel.run(
+        "%matplotlib inline\nimport matplotlib.pyplot as plt\nplt.plot([1]); print('drawn')", "plot"
+    )
+    kernel.run("run = {'loss': [3, 2, 1], 'api_key': 'abcd' + 'efgh1234'}")
+    kernel.run("%btw HUSH", "private")
+    model.reply(
+        ToolCall("notebook_list_cells"),
+        ToolCall("notebook_read_cell", {"cell": "plot"}),
+        ToolCall("notebook_list_variables"),
+        describe("run['loss'][1:]"),
+        describe("run"),
+        ToolCall("notebook_read_cell", {"cell": "private"}),
+    )
+    kernel.run(f"{asking} look")
+    cells, plot, variables, losses, run, private = results(model)
+    assert "In[2] (id plot): %matplotlib inline" in cells
+    assert "HUSH" not in cells
+    assert "drawn" in plot
+    assert '"media_type": "image/' in json.dumps(model.requests[-1].messages[-1])
+    assert "run: dict, length 2" in variables
+    assert losses == "list, length 2\n[2, 1]"
+    assert "'api_key': '[masked]'" in run
+    assert "There is no cell private" in private
+
+
+def test_describe_neither_calls_nor_evaluates_nor_reaches_the_history(kernel, model):
+    kernel.run("import os\nitems = [1]\ndef f(): pass\nshell, names = get_ipython(), globals()")
+    expressions = [
+        *("items.pop()", "items[items.pop()]", "[items.pop()]", "f.__globals__", "os.environ"),
+        *("In", "_ih", "shell.history_manager", "names['In']", "(", "nope"),
+    ]
+    model.reply(*map(describe, expressions), ToolCall("notebook_describe"))
+    kernel.run("%dsh look")
+    *described, incomplete = results(model)
+    assert all(text.startswith("[not described: ") for text in described)
+    assert "needs expression" in incomplete
+    assert kernel.value("items") == [1]
+
+
+def test_declarations_are_shared_with_children_and_with_nobody_else(kernel, session, model):
+    kernel.run("%dsh MAIN")
+    parent = model.requests[-1]
+    assert set(parent.tools) >= NAMES
+    changing = [
+        ToolCall(f"notebook_{verb}_cell", {"cell": "1", "source": "x"})
+        for verb in ("insert", "edit", "run")
+    ]
+    for cell in ("%side look", "dsh.current_session().aside().ask('look').result()"):
+        model.reply(*changing)
+        kernel.run(cell)
+        assert shares_prefix(model.requests[-1], parent)
+        assert all("read-only side conversation" in text for text in results(model))
+    session.ask("another session").result()
+    assert not NAMES & set(model.requests[-1].tools)
+
+
+def test_each_call_goes_to_the_kernel_that_owns_the_chat_even_in_mid_cell(
+    start_kernel, client, model
+):
+    kernels = {name: start_kernel(f"{name}.ipynb") for name in ("one", "two")}
+    chats = {}
+    for name, kernel in kernels.items():
+        kernel.run(f"who = {name!r}\n%dsh hello")
+        chats[name] = kernel.value("dsh.current_session().id")
+        kernel.start("while True: pass")
+    for name, chat in chats.items():
+        model.reply(describe("who"))
+        client.session(chat).ask("who is there?").result()
+        assert results(model) == [f"str, length 3\n{name!r}"]
+
+
+def test_a_kernel_that_is_stuck_or_gone_gives_a_tool_error(kernel, client, model):
+    kernel.run("%dsh hello")
+    chat = client.session(kernel.value("dsh.current_session().id"))
+    kernel.manager.signal_kernel(signal.SIGSTOP)
+    model.reply(ToolCall("notebook_list_cells"))
+    chat.ask("stuck").result(20)
+    assert "did not answer" in results(model)[0]
+
+    model.reply(gate := Gate(), ToolCall("notebook_list_cells"))
+    reply = chat.ask("gone")
+    kernel.close()
+    until(gate.reached.is_set)
+    gate.open()
+    reply.result(5)
+    assert "not connected" in results(model)[0]

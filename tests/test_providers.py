@@ -1,0 +1,102 @@
+"""The first run, local servers, and which key wins."""
+
+import subprocess
+import sys
+
+import pytest
+
+import dsh_aside_jupyter as dsh
+from dsh_aside_jupyter import runtime
+from dsh_aside_jupyter.conversation.demo import DEMO
+from dsh_aside_jupyter.host import loop
+
+from .support import unused_port
+
+
+@pytest.fixture
+def keyless(own_home, monkeypatch):
+    monkeypatch.delenv("DEEPSEEK_API_KEY")
+    return dsh.connect()
+
+
+def test_with_no_model_one_error_names_the_choices_and_the_demo_is_never_a_default(
+    keyless, own_home, model, tmp_path
+):
+    session = dsh.current_session()
+    for ask in (session.ask, session.btw, session.aside().ask):
+        with pytest.raises(
+            dsh.NoModelError, match=r"DEEPSEEK_API_KEY.*OpenAI-compatible.*offline demo"
+        ):
+            ask("Hello").result()
+    assert not own_home.session_ids()
+
+    loop.run(runtime.hub().models.prepare(DEMO))
+    session.set_model(DEMO.model)
+    assert session.btw("Hello").result().text.startswith("**Scripted demo reply.**")
+    with pytest.raises(dsh.InputError, match="cannot be the default"):
+        session.set_model(DEMO.model, default=True)
+    with pytest.raises(dsh.NoModelError):
+        keyless.create_session(tmp_path).ask("Hello").result()
+    assert not model.requests
+
+
+def test_a_key_that_is_set_later_just_works(keyless, model, monkeypatch):
+    monkeypatch.setenv("DEEPSEEK_API_KEY", " set-later\n")
+    assert dsh.current_session().ask("Hello").result(30).text == "Scripted reply."
+    assert model.requests[-1].key == "set-later"
+
+
+def test_a_local_server_serves_the_chat_and_all_its_side_conversations(own_home, model, tmp_path):
+    client = dsh.connect()
+    session = client.create_session(tmp_path)
+    session.ask("hosted").result()
+    side = session.side()
+    side.ask("hosted too").result()
+    model.reset()
+    client.add_server(model.url.removeprefix("http://"), "roomy")
+    client.add_server(f"{model.url}/v1/chat/completions", "tiny")
+    assert [name.rpartition("/")[2] for name in client.models()][-2:] == ["tiny", "roomy"]
+
+    session.set_model("roomy")
+    for ask in (session.btw, side.ask, session.aside().ask, session.ask):
+        ask("local").result()
+    assert {(request.path, request.model) for request in model.requests} == {
+        ("/v1/chat/completions", "roomy")
+    }
+    assert client.create_session(tmp_path).model == "deepseek-flash"
+
+    small = client.create_session(tmp_path)
+    small.set_model("tiny", default=True)
+    small.ask("small").result()
+    assert len(str(model.request("small").body)) < 8192
+    assert client.create_session(tmp_path).model == "tiny"
+
+    for address, message in {
+        f"127.0.0.1:{unused_port()}": "could not reach",
+        "ftp://x": "such as http://localhost",
+        model.url: "has no model 'nope'. It has: tiny, roomy",
+    }.items():
+        with pytest.raises(dsh.InputError, match=message):
+            client.add_server(address, "nope")
+
+
+def test_a_differing_key_is_offered_and_never_stored_unasked(own_home, model, monkeypatch):
+    def key_in_use():
+        dsh.current_session().btw("which key?").result(30)
+        return model.requests[-1].key
+
+    first, providers = key_in_use(), runtime.hub().providers
+    monkeypatch.setenv("DEEPSEEK_API_KEY", "second-key")
+    assert (key_in_use(), loop.run(providers.key_conflict())) == (first, ["restart", "store"])
+    script = "import dsh_aside_jupyter as dsh; dsh.current_session().btw('x').result()"
+    warned = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
+    assert "another DeepSeek key" in warned
+
+    loop.run(providers.use_kernel_key("restart"))
+    assert (key_in_use(), loop.run(providers.key_conflict())) == ("second-key", [])
+    assert not own_home.files_holding("second-key")
+
+    loop.run(providers.store_deepseek_key(' export DEEPSEEK_API_KEY="stored-key" '))
+    assert (key_in_use(), loop.run(providers.key_conflict())) == ("stored-key", ["store"])
+    with pytest.raises(dsh.InputError, match="not an API key"):
+        loop.run(providers.store_deepseek_key("two words"))
