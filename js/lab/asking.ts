@@ -1,19 +1,16 @@
 import type { JupyterFrontEnd } from "@jupyterlab/application";
 import { Notification } from "@jupyterlab/apputils";
-import type { ICodeCellModel } from "@jupyterlab/cells";
+import type { Cell, ICodeCellModel } from "@jupyterlab/cells";
 import { effect } from "@preact/signals";
 import { readDraft, writeDraft } from "../ui/drafts";
 import { ROOT } from "../ui/protocol";
 import { nonce, type Store } from "../ui/store";
 import { t } from "../ui/strings";
-import { type Ask, explain } from "./cell-buttons";
+import { type Ask, explain, tracebackOf } from "./cell-buttons";
 import { selectedIn } from "./cell-text";
 import { isQuestion } from "./document";
 import type { Link } from "./link";
 import type { Sidebar } from "./sidebar";
-
-// biome-ignore lint/suspicious/noControlCharactersInRegex: it matches a terminal's colour codes
-const COLOURS = /\x1b\[[0-9;]*m/g;
 
 const notify = (text: string) => Notification.info(text, { autoClose: 5000 });
 
@@ -68,15 +65,12 @@ export class Asking {
 
   explainLastError(): void {
     const link = this.sidebar.link.value;
-    const failures = (link?.panel.content.widgets ?? []).flatMap((cell) => {
-      const { outputs, executionCount } = cell.model as ICodeCellModel;
-      const last = outputs?.toJSON().findLast((output) => output.traceback);
-      const lines = last?.traceback as string[] | undefined;
-      return lines && !isQuestion(cell) ? [{ cell, lines, count: executionCount ?? 0 }] : [];
-    });
-    const latest = failures.sort((a, b) => b.count - a.count)[0];
-    if (link && latest)
-      explain(latest.cell, latest.lines.join("\n").replace(COLOURS, ""), this.askOf(link));
+    const count = (cell: Cell) => (cell.model as ICodeCellModel).executionCount ?? 0;
+    const latest = link?.panel.content.widgets
+      .filter((cell) => tracebackOf(cell) && !isQuestion(cell))
+      .sort((a, b) => count(b) - count(a))[0];
+    const traceback = latest && tracebackOf(latest);
+    if (link && latest && traceback) explain(latest, traceback, this.askOf(link));
     else notify(t("noError"));
   }
 

@@ -1,8 +1,7 @@
 /** The ways to start an aside from the notebook: a selection, a plot, an error. */
 
-import type { Cell } from "@jupyterlab/cells";
+import type { Cell, CodeCell, ICodeCellModel } from "@jupyterlab/cells";
 import type { NotebookPanel } from "@jupyterlab/notebook";
-import { DomText } from "../ui/anchors/dom-text";
 import { whole } from "../ui/anchors/quote";
 import type { Anchor, Upload } from "../ui/protocol";
 import { t } from "../ui/strings";
@@ -12,8 +11,11 @@ import { isQuestion } from "./document";
 
 export type Ask = (anchor: Anchor, options?: { images?: Upload[]; question?: string }) => void;
 
-export const ERROR = '.jp-OutputArea-output[data-mime-type="application/vnd.jupyter.error"]';
+// Tracebacks and warnings are drawn alike. Only the cell's model tells them apart.
+const ERROR = '.jp-OutputArea-output[data-mime-type="application/vnd.jupyter.stderr"]';
 const PLOT = ".jp-OutputArea-output:is(.jp-RenderedImage, .jp-RenderedSVG)";
+// biome-ignore lint/suspicious/noControlCharactersInRegex: it matches a terminal's colour codes
+const COLOURS = /\x1b\[[0-9;]*m/g;
 
 export function button(
   className: string,
@@ -64,8 +66,19 @@ export function offerOnSelection(panel: NotebookPanel, ask: Ask): void {
   });
 }
 
-export function explain(cell: Cell, error: string, ask: Ask): void {
-  ask({ ...whole(error), cellId: cell.model.id, area: "output" }, { question: t("explainThis") });
+/** The cell's last traceback or, with `index`, the one that is that output. */
+export function tracebackOf(cell: Cell, index?: number): string | undefined {
+  const { outputs } = cell.model as ICodeCellModel;
+  const all = Array.from({ length: outputs?.length ?? 0 }, (_, at) => outputs.get(at));
+  const error = all.findLast(({ type }, at) => type === "error" && at === (index ?? at));
+  return error && (error.toJSON().traceback as string[]).join("\n").replace(COLOURS, "");
+}
+
+export function explain(cell: Cell, traceback: string, ask: Ask): void {
+  ask(
+    { ...whole(traceback), cellId: cell.model.id, area: "output" },
+    { question: t("explainThis") },
+  );
 }
 
 /** Give each plot and error within `root` its button. */
@@ -73,19 +86,21 @@ export function addOutputButtons(panel: NotebookPanel, root: Element, ask: Ask):
   const selector = `${ERROR}, ${PLOT}`;
   for (const output of root.matches(selector) ? [root] : root.querySelectorAll(selector)) {
     if (output.querySelector(":scope > .dsh-cell-button")) continue;
-    const press = async () => {
-      const cell = panel.content.widgets.find((each) => each.node.contains(output));
-      const image = output.querySelector("img");
-      if (!cell || isQuestion(cell)) return;
-      if (output.matches(ERROR)) return explain(cell, new DomText(output).text, ask);
-      if (image)
-        ask(
-          { exact: `(${t("image")})`, cellId: cell.model.id, area: "output" },
-          { images: uploadOf(image) },
-        );
-    };
-    const [text, label] = output.matches(ERROR) ? [t("explain")] : ["💬", t("askAboutPlot")];
-    output.append(button("dsh-cell-button", text as string, press, label));
+    const cell = panel.content.widgets.find((each) => each.node.contains(output));
+    if (!cell || isQuestion(cell)) continue;
+    const drawn = (cell as CodeCell).outputArea?.widgets ?? [];
+    const traceback = tracebackOf(
+      cell,
+      drawn.findIndex(({ node }) => node.contains(output)),
+    );
+    const image = output.matches(PLOT) && output.querySelector("img");
+    if (traceback) {
+      output.append(button("dsh-cell-button", t("explain"), () => explain(cell, traceback, ask)));
+    } else if (image) {
+      const anchor: Anchor = { exact: `(${t("image")})`, cellId: cell.model.id, area: "output" };
+      const press = () => ask(anchor, { images: uploadOf(image) });
+      output.append(button("dsh-cell-button", "💬", press, t("askAboutPlot")));
+    }
   }
 }
 

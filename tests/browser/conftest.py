@@ -5,7 +5,7 @@ import pytest
 from .lab import LOAD, Lab, Server, chromium, composer, expect
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     # Not for the session: while Playwright runs, its thread cannot run another event loop.
     with chromium() as browser:

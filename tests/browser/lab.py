@@ -7,6 +7,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import nbformat
@@ -16,6 +17,10 @@ from ..support import until
 from ..support.kernels import OLDER_IPYKERNEL
 
 LOAD = "%load_ext dsh_aside_jupyter"
+# As VS Code and Colab would, offer the widget nothing of JupyterLab's.
+WITHHOLD_KERNEL = (
+    "import dsh_aside_jupyter.widgets.view as v; v.SurfaceView._has_bridge.get = lambda *_: False"
+)
 _SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "docmanager-extension/plugin": {"autosave": False},
@@ -26,9 +31,20 @@ expect.set_options(timeout=20_000)
 
 @contextlib.contextmanager
 def chromium():
+    """One browser profile, so that JupyterLab's code is cached from page to page."""
     found = map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=next(filter(None, found), None))
+    with (
+        sync_playwright() as playwright,
+        tempfile.TemporaryDirectory() as profile,
+        playwright.chromium.launch_persistent_context(
+            profile,
+            executable_path=next(filter(None, found), None),
+            permissions=["clipboard-read", "clipboard-write"],
+            # With no GPU, Chromium would otherwise emulate one, at the cost of a core.
+            args=["--disable-gpu", "--disable-software-rasterizer"],
+        ) as browser,
+    ):
+        yield browser
 
 
 class Server:
@@ -42,11 +58,11 @@ class Server:
                 folder / "config/lab/user-settings/@jupyterlab" / f"{name}.jupyterlab-settings",
                 values,
             )
-        if not extension:
-            _write(
-                folder / "config/labconfig/page_config.json",
-                {"disabledExtensions": {"dsh-aside-jupyter": True}},
-            )
+        disabled = {"dsh-aside-jupyter": not extension}
+        page = {"disabledExtensions": disabled, "buildCheck": False, "cacheFiles": True}
+        _write(folder / "config/labconfig/page_config.json", page)
+        extensions = {"ServerApp": {"jpserver_extensions": {"jupyter_lsp": False}}}
+        _write(folder / "config/jupyter_server_config.json", extensions)
         self.python = python
         self.add_kernel("older", PYTHONPATH=str(OLDER_IPYKERNEL))
         self._log = (folder / "server.log").open("w")
@@ -103,12 +119,8 @@ class Lab:
 
     def __init__(self, browser, server, path, *, app="lab", width=1300, height=900, init=""):
         self.server, self.path = server, Path(path)
-        self.context = browser.new_context(
-            viewport={"width": width, "height": height},
-            permissions=["clipboard-read", "clipboard-write"],
-        )
-        self.context.set_default_timeout(30_000)
-        self.page = self.context.new_page()
+        self.page = browser.new_page()
+        self.page.set_viewport_size({"width": width, "height": height})
         self.errors = []
         self.page.on("pageerror", lambda error: self.errors.append(error.stack))
         self.page.on("dialog", lambda dialog: dialog.accept())
@@ -192,7 +204,7 @@ class Lab:
 
     def close(self):
         self.page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
-        self.context.close()
+        self.page.close()
 
 
 def button(within, name):

@@ -5,12 +5,7 @@ import pytest
 from dsh_aside_jupyter.testing import Gate
 
 from ..support import shares_prefix, until
-from .lab import LOAD, button, card, drawer, expect, log, send, side_panel
-
-# As VS Code and Colab would, offer the widget nothing of JupyterLab's.
-WITHHOLD_KERNEL = (
-    "import dsh_aside_jupyter.widgets.view as v; v.SurfaceView._has_bridge.get = lambda *_: False"
-)
+from .lab import LOAD, WITHHOLD_KERNEL, button, card, drawer, expect, log, send, side_panel
 
 
 @pytest.mark.parametrize(

@@ -61,10 +61,14 @@ export function locate(text: string, anchor: Anchor): Span | undefined {
     const position = [...text].slice(0, start).join("").length;
     return span(same.find((at) => at === position));
   }
-  const sides = (at: number) =>
-    Number(agrees(before(text, at), prefix, "endsWith")) +
-    Number(agrees(after(text, at + exact.length), suffix, "startsWith"));
-  const close = found.filter((at) => sides(at) >= (anchor.unique && found.length === 1 ? 1 : 2));
+  const close = found.filter((at) => {
+    const left = agrees(before(text, at), prefix, "endsWith");
+    const right = agrees(after(text, at + exact.length), suffix, "startsWith");
+    const isTheOnlyOne = anchor.unique && found.length === 1;
+    return (
+      (left && right) || (isTheOnlyOne && ((left && letters(prefix)) || (right && letters(suffix))))
+    );
+  });
   return span(close.length === 1 ? close[0] : undefined);
 }
 

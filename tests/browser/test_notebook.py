@@ -1,0 +1,147 @@
+"""Asides on the notebook itself, and the agent working in the live document."""
+
+import json
+
+from nbformat.v4 import new_code_cell, new_markdown_cell
+
+from dsh_aside_jupyter.testing import ToolCall
+
+from ..support import until
+from .lab import LOAD, button, chat, composer, drawer, expect, log, send
+
+
+def ask_about(lab, model, within, text):
+    lab.select(within, text)
+    button(lab.page, "Ask about this").click()
+    chat(drawer(lab.sidebar), model, f"What is {text}?", "That.")
+    assert f"<quote>\n{text}\n</quote>" in model.requests[-1].tail
+    button(drawer(lab.sidebar), "Close").click()
+
+
+def set_source(lab, index, source):
+    lab.notebook("panel.content.widgets[arg[0]].model.sharedModel.source = arg[1]", [index, source])
+
+
+def test_asides_on_code_markdown_outputs_plots_and_errors(open_lab, model):
+    lab = open_lab(
+        "total = sum(range(10))\nprint('grand', 'total', total)",
+        new_markdown_cell("Some **bold claims** here."),
+        "import matplotlib.pyplot as plt\nplt.figure(figsize=(2, 1)).gca();",
+        "{}['missing']",
+        height=1300,
+    )
+    lab.run(0, 2, 3)
+    editor = lab.cell(0).locator(".cm-content")
+    lab.select(editor, "sum")
+    expect(button(lab.page, "Ask about this")).to_be_visible()
+    lab.page.keyboard.press("Shift+End")
+    expect(button(lab.page, "Ask about this")).to_have_count(0)
+    editor.click()
+
+    ask_about(lab, model, editor, "range(10)")
+    ask_about(lab, model, lab.cell(0).locator(".jp-OutputArea"), "grand total")
+    ask_about(lab, model, lab.cell(1).locator(".jp-MarkdownOutput"), "bold claims")
+    ask_about(lab, model, lab.cell(3).locator(".jp-OutputArea"), "KeyError")
+    passages = ["KeyError", "bold claims", "grand total", "range(10)"]
+    until(lambda: lab.highlights() == passages)
+
+    button(lab.cell(2), "Ask about this plot").click()
+    chat(drawer(lab.sidebar), model, "What does it show?", "Nothing.")
+    assert '"media_type": "image/' in json.dumps(model.requests[-1].messages)
+    button(lab.cell(3), "Explain").click()
+    assert "KeyError: 'missing'\n</quote>" in model.request("Explain this error").tail
+    button(drawer(lab.sidebar), "Close").click()
+
+    editor.click()
+    lab.page.keyboard.press("Control+Home"), lab.page.keyboard.type("# a new first line\n")
+    lab.command("notebook:move-cell-down")
+    until(lambda: lab.highlights() == passages)
+    lab.reload()
+    until(lambda: lab.highlights() == passages)
+    lab.cell(0).locator("strong").click()
+    expect(log(drawer(lab.sidebar))).to_contain_text("What is bold claims?")
+
+    set_source(lab, 1, "total = 45\nfor n in range(10): pass")
+    expect(button(lab.cell(1), "Open aside: What is range(10)?")).to_be_visible()
+    assert "range(10)" not in lab.highlights()
+
+
+def test_commands_and_shortcuts(open_lab, model):
+    lab = open_lab("value = 1 / 0", "")
+    lab.run(0)
+    keys = lab.page.keyboard
+    keys.press("Alt+Shift+X")
+    assert "ZeroDivisionError" in model.request("Explain this error").tail
+    expect(composer(drawer(lab.sidebar))).to_be_focused()
+    keys.press("Alt+Shift+D")
+    expect(lab.sidebar).to_be_hidden()
+
+    lab.cell(0).locator(".cm-content").click()
+    keys.press("Home"), keys.press("Control+Shift+ArrowRight")
+    lab.command("apputils:activate-command-palette")
+    keys.type("DSH about the selection")
+    expect(lab.page.locator(".lm-CommandPalette-item.lm-mod-active")).to_contain_text("selection")
+    keys.press("Enter")
+    expect(drawer(lab.sidebar).locator("blockquote")).to_have_text("value")
+
+    lab.cell(1).locator(".cm-content").click()
+    keys.press("Alt+Shift+Q")
+    expect(composer(lab.sidebar)).to_be_focused()
+    keys.type("why?")
+    expect(composer(lab.sidebar)).to_have_value("/btw why?")
+    assert lab.sources() == ["value = 1 / 0", ""]
+
+
+def test_the_agent_works_in_the_live_document(open_lab, model):
+    cells = [new_markdown_cell("UNRUN-NOTES"), new_code_cell("rate = 1\nrate * 10", id="rate")]
+    lab = open_lab(*cells, "%btw HUSH", f"{LOAD}\n%dsh --wait run it yourself")
+    sidebar = lab.open_sidebar()
+    edit = {"cell": "rate", "old_text": "rate = 1", "new_text": "rate = 2"}
+    model.reply(
+        ToolCall("notebook_list_cells"),
+        ToolCall("notebook_edit_cell", edit),
+        ToolCall("notebook_run_cell", {"cell": "rate"}),
+        ToolCall("notebook_insert_cell", {"source": "print('new')", "after": "rate"}),
+        ToolCall("notebook_insert_cell", {"source": "print('unwanted')"}),
+    )
+    model.reply("```python\nrate = 7\n```")
+    send(sidebar, "Double it")
+
+    def approval(tool):
+        return sidebar.get_by_role("group", name=f"Allow notebook_{tool}_cell?")
+
+    expect(approval("edit").locator("del, ins")).to_have_text(["-rate = 1", "+rate = 2"])
+    assert lab.sources()[1] == "rate = 1\nrate * 10"
+    button(approval("edit"), "Allow once").click()
+    expect(approval("run")).to_contain_text("rate = 2")
+    button(approval("run"), "Allow once").click()
+    button(approval("insert").filter(has_text="'new'"), "Allow once").click()
+    button(approval("insert").filter(has_text="unwanted"), "Reject").click()
+    results = model.request("the user rejected").tail
+    assert "UNRUN-NOTES" in model.requests[0].tail
+    assert "markdown cell" in results
+    assert "Output:\n```\n20\n```" in results
+    assert "HUSH" not in model.requests[-1]
+    assert lab.sources()[1:3] == ["rate = 2\nrate * 10", "print('new')"]
+
+    lab.command("notebook:undo-cell-action")
+    assert "print('new')" not in lab.sources()
+    lab.activate(1)
+    button(sidebar, "Replace cell").click()
+    assert lab.sources()[1] == "rate = 7"
+    lab.cell(1).locator(".cm-content").click()
+    for source in ("rate = 2\nrate * 10", "rate = 1\nrate * 10"):
+        lab.page.keyboard.press("Control+z")
+        until(lambda source=source: lab.sources()[1] == source)
+
+    model.reply(ToolCall("notebook_edit_cell", edit))
+    send(sidebar, "Once more")
+    expect(approval("edit")).to_be_visible()
+    set_source(lab, 1, "rate = 1  # mine")
+    button(approval("edit"), "Allow once").click()
+    assert model.request("the cell has changed meanwhile")
+    assert lab.sources()[1] == "rate = 1  # mine"
+
+    model.reply(ToolCall("notebook_run_cell", {"cell": "rate"}), when="run it yourself")
+    lab.run(3)
+    assert "The kernel is waiting for this very answer" in model.requests[-1].tail
