@@ -94,6 +94,21 @@ class ChatCompletions:
         reason = "tool_calls" if called_tool else "stop"
         return self._chunk({}, reason, usage=usage) + "data: [DONE]\n\n"
 
+    def whole(self, text: str) -> dict[str, Any]:
+        """The answer to a request that did not ask for a stream."""
+        choice = {
+            "index": 0,
+            "message": {"role": "assistant", "content": text},
+            "finish_reason": "stop",
+        }
+        return {
+            "id": "chatcmpl",
+            "object": "chat.completion",
+            "created": 0,
+            "model": self._model,
+            "choices": [choice],
+        }
+
     def _chunk(self, delta: dict[str, Any], reason: str | None = None, **fields: object) -> str:
         chunk = {
             "id": "chatcmpl",

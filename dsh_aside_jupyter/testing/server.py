@@ -120,10 +120,13 @@ class _Handler(BaseHTTPRequestHandler):
             return
         bearer = self.headers.get("authorization", "").removeprefix("Bearer ")
         request = Request(self.path, json.loads(body), self.headers.get("x-api-key", bearer))
-        steps = self._model._accept(request)
+        steps = [Text(s) if isinstance(s, str) else s for s in self._model._accept(request)]
         try:
             if steps and isinstance(steps[0], Fail):
                 self._send_failure(steps[0])
+            elif not request.body.get("stream"):
+                text = "".join(step.text for step in steps if type(step) is Text)
+                self._send_json(200, ChatCompletions(request.model).whole(text))
             else:
                 self._stream(request, steps, len(body))
         except ConnectionError:
@@ -135,7 +138,6 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("content-type", "text/event-stream")
         self.end_headers()
         self._write(wire.start())
-        steps = [Text(step) if isinstance(step, str) else step for step in steps]
         for step in steps:
             match step:
                 case Text():

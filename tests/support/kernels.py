@@ -36,12 +36,15 @@ class Result:
 class Kernel:
     """With `batch` it sends cells as nbclient does, and otherwise as a page does."""
 
-    def __init__(self, folder, notebook="analysis.ipynb", *, batch=True, **variables):
+    def __init__(
+        self, folder, notebook="analysis.ipynb", *, batch=True, python=sys.executable, **variables
+    ):
         self.batch = batch
         self.messages = []
         if notebook:
             variables["JPY_SESSION_NAME"] = str(folder / notebook)
         self.manager = KernelManager()
+        self.manager.kernel_spec.argv[0] = str(python)
         self.manager.start_kernel(cwd=str(folder), env={**os.environ, **variables})
         self.client = self.manager.client()
         self.client.start_channels()

@@ -1,0 +1,1 @@
+"""Us beside our peers, in one run and on one scripted model. Run them with `scripts/bench`."""

@@ -1,0 +1,26 @@
+"""Prints a Markdown table of medians, spreads and ratios."""
+
+from __future__ import annotations
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from . import kernel, large, panel, side
+from .bench import Bench
+
+GROUPS = {"kernel": kernel.run, "side": side.run, "panel": panel.run, "large": large.run}
+
+parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+parser.add_argument("groups", nargs="*", help=f"any of: {', '.join(GROUPS)}")
+parser.add_argument("--peer", type=Path, help="the Python of an environment with Jupyter AI")
+parser.add_argument("--quick", action="store_true", help="tiny sizes, to check that it all runs")
+options = parser.parse_args()
+if unknown := set(options.groups) - set(GROUPS):
+    parser.error(f"unknown group: {', '.join(unknown)}")
+
+with tempfile.TemporaryDirectory() as folder:
+    for name in options.groups or GROUPS:
+        print(f"\n| {name} | ours | beside | ratio | target |\n|---|---|---|---|---|")
+        with Bench(Path(folder, name), options.peer, quick=options.quick) as bench:
+            GROUPS[name](bench)

@@ -1,0 +1,129 @@
+"""Our sidebar and Jupyter AI's chat panel, behind one interface."""
+
+from __future__ import annotations
+
+import json
+import time
+import uuid
+from abc import ABC, abstractmethod
+from functools import partial
+from pathlib import Path
+
+from playwright.sync_api import BrowserContext, Locator
+
+from dsh_aside_jupyter.testing import Step
+from tests.browser.lab import LOAD, Lab, Server, button, composer, expect
+from tests.support import unused_port
+
+from .bench import Bench
+from .inputs import exchange, long_chat
+from .stopwatch import Lap, until_text
+
+
+class Panel(ABC):
+    lab: Lab
+
+    def __init__(self, bench: Bench, browser: BrowserContext, server: Server) -> None:
+        self.bench = bench
+        self.browser = browser
+        self.server = server
+
+    @abstractmethod
+    def open(self, messages: int) -> Lap:
+        """Open a stored chat in a new page, timed until its last message is there."""
+
+    @property
+    @abstractmethod
+    def box(self) -> Locator: ...
+
+    def ask(self, until: str, *steps: Step) -> Lap:
+        """From Enter until the text `until` is there."""
+        page, question = self.lab.page, f"Question {uuid.uuid4().hex}"
+        self.bench.model.reset()
+        self.bench.model.reply(*steps, when=question)
+        self.box.fill(question)
+        page.wait_for_timeout(0 if self.bench.quick else 1000)
+        return until_text(page, until, partial(page.keyboard.press, "Enter"), "keydown")
+
+    def close(self) -> None:
+        self.lab.close()
+
+
+class Ours(Panel):
+    def prepare(self, messages: int, cells: list[str] | None = None) -> Path:
+        """A notebook whose chat has that many messages."""
+        chat = long_chat(self.server.root, max(2, messages // 2)).id
+        lab = Lab(self.browser, self.server, self.server.write([f"{LOAD}\n%dsh --resume {chat}"]))
+        expect(composer(lab.run(0))).to_be_visible()
+        lab.close()
+        self.server.write(cells or [""]).replace(lab.path)
+        return Path(lab.path)
+
+    def open(self, messages: int) -> Lap:
+        return self.show(self.prepare(messages), f"Answer {max(2, messages // 2)}:")
+
+    def show(self, path: Path, last_text: str) -> Lap:
+        self.lab = Lab(self.browser, self.server, path)
+        self.lab.page.evaluate("jupyterapp.shell.collapseRight()")
+        self.lab.page.wait_for_timeout(0 if self.bench.quick else 2000)
+        return until_text(self.lab.page, last_text, self.lab.open_sidebar, "pointerdown")
+
+    @property
+    def box(self) -> Locator:
+        found: Locator = composer(self.lab.sidebar)
+        return found
+
+    def ask(self, until: str, *steps: Step) -> Lap:
+        lap = super().ask(until, *steps)
+        expect(button(self.lab.sidebar, "Stop")).to_have_count(0)
+        return lap
+
+
+class Theirs(Panel):
+    @staticmethod
+    def serve(bench: Bench) -> Server:
+        folder = bench.folder / "peer"
+        (folder / "config").mkdir(parents=True)
+        settings = {
+            "PersonaManager": {
+                "default_persona_id": "jupyter-ai-personas::jupyter_ai_jupyternaut::JupyternautPersona"
+            },
+            "JupyternautExtension": {"initial_language_model": "openai/gpt-4"},
+            "MCPExtensionApp": {"mcp_port": unused_port()},
+        }
+        (folder / "config/jupyter_config.json").write_text(json.dumps(settings))
+        return Server(folder, python=bench.peer, **bench.peer_environment)
+
+    def open(self, messages: int) -> Lap:
+        self.lab = Lab(self.browser, self.server, self.server.write([""]))
+        turns = max(2, messages // 2)
+        texts = [text for n in range(1, turns + 1) for text in exchange(n)]
+        stored = [
+            {
+                "id": str(uuid.uuid4()),
+                "type": "msg",
+                "body": text,
+                "sender": "ab"[at % 2],
+                "time": time.time() - len(texts) + at,
+            }
+            for at, text in enumerate(texts)
+        ]
+        users = {name: {"username": name, "name": name, "display_name": name} for name in "ab"}
+        path = self.lab.path.with_suffix(".chat")
+        path.write_text(
+            json.dumps({"messages": stored, "users": users, "attachments": {}, "metadata": {}})
+        )
+        arguments = {"filepath": path.relative_to(self.server.root).as_posix(), "inSidePanel": True}
+        self.lab.page.wait_for_timeout(2000)
+        return until_text(
+            self.lab.page,
+            f"Answer {turns}:",
+            partial(self.lab.command, "jupyterlab-chat:open", arguments),
+        )
+
+    @property
+    def box(self) -> Locator:
+        found: Locator = (
+            self.lab.page.locator(".jp-chat-input-container").get_by_role("combobox").last
+        )
+        return found
