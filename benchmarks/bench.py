@@ -82,9 +82,10 @@ def report(
     target: str = "",
     unit: str = "ms",
 ) -> None:
-    """The ratio is the other median over ours."""
+    """The ratio is the other median over ours. For a rate, it is ours over the other."""
     mine = statistics.median(ours)
-    ratio = f"{statistics.median(beside) / mine:.1f}x" if beside and mine > 0 else ""
+    power = -1 if unit == "a second" else 1
+    ratio = f"{(statistics.median(beside) / mine) ** power:.1f}x" if beside and mine > 0 else ""
     other = f"{against} {_figure(beside, unit)}".strip() if beside else ""
     print(f"| {name} | {_figure(ours, unit)} | {other} | {ratio} | {target} |", flush=True)
 

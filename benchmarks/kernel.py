@@ -31,11 +31,11 @@ def gather():
 TIME_CELLS = """
 import time
 def hooks():
-    shell, info = get_ipython(), type("Info", (), dict(raw_cell="x = 1\\n" * 40, store_history=True))
+    info = type("Info", (), dict(raw_cell="x = 1\\n" * 40, store_history=True))
     recorder = runtime.notebook().recorder
     recorder._finish()
     started = time.perf_counter()
-    recorder._before_cell(info), print("a line", end="\\r"), recorder._after_cell(None)
+    recorder._before_cell(info), recorder._after_cell(None)
     return (time.perf_counter() - started) * 1000
 """
 

@@ -8,10 +8,11 @@ import uuid
 from collections import defaultdict
 
 import psutil
+from playwright.sync_api import expect
 
 import dsh_aside_jupyter as dsh
 from dsh_aside_jupyter.testing import Gate, Text
-from tests.browser.lab import Server, button, chromium, drawer, expect, log, send
+from tests.browser.lab import Server, button, chromium, drawer, log, send
 
 from .bench import LAST_WORD, Bench, report
 from .inputs import rich_answer
@@ -44,7 +45,8 @@ _ROWS = {
     "20 kB paced over 10 s: frame rate": ("58", "a second"),
     "the same: tasks over 50 ms": ("none", ""),
     "20 kB with no delay, until complete": ("10x", "ms"),
-    "open a 1,000-message chat": ("10x", "ms"),
+    "open a 1,000-message chat, first use in the kernel": ("10x", "ms"),
+    "the same, again after a reload of the page": ("10x", "ms"),
 }
 
 
@@ -55,7 +57,7 @@ def _first_token(panel: Panel) -> float:
 
 def _side_by_side(panel: Panel) -> Figures:
     bench = panel.bench
-    short, long, frames, tasks, complete, opening = _ROWS
+    short, long, frames, tasks, complete, opening, reopening = _ROWS
     figures: Figures = defaultdict(list)
     answer = rich_answer(bench.size(20))
     for _ in bench.runs(3):
@@ -68,6 +70,7 @@ def _side_by_side(panel: Panel) -> Figures:
         figures[complete].append(panel.ask(word, answer.replace(LAST_WORD, word)).in_dom)
         panel.close()
         figures[opening].append(panel.open(bench.size(1000)).in_dom)
+        figures[reopening].append(panel.reopen().in_dom)
         figures[long] += [_first_token(panel) for _ in range(1 + len(bench.runs(4)))][1:]
         panel.close()
     return figures

@@ -9,19 +9,22 @@ from abc import ABC, abstractmethod
 from functools import partial
 from pathlib import Path
 
-from playwright.sync_api import BrowserContext, Locator
+from playwright.sync_api import BrowserContext, Locator, expect
 
 from dsh_aside_jupyter.testing import Step
-from tests.browser.lab import LOAD, Lab, Server, button, composer, expect
+from tests.browser.lab import LOAD, Lab, Server, composer
 from tests.support import unused_port
 
 from .bench import Bench
 from .inputs import exchange, long_chat
 from .stopwatch import Lap, until_text
 
+_PERSONA = "jupyter-ai-personas::jupyter_ai_jupyternaut::JupyternautPersona"
+
 
 class Panel(ABC):
     lab: Lab
+    _last_text: str
 
     def __init__(self, bench: Bench, browser: BrowserContext, server: Server) -> None:
         self.bench = bench
@@ -31,6 +34,10 @@ class Panel(ABC):
     @abstractmethod
     def open(self, messages: int) -> Lap:
         """Open a stored chat in a new page, timed until its last message is there."""
+
+    @abstractmethod
+    def reopen(self) -> Lap:
+        """Close it, reload the page, and open it again."""
 
     @property
     @abstractmethod
@@ -63,19 +70,29 @@ class Ours(Panel):
         return self.show(self.prepare(messages), f"Answer {max(2, messages // 2)}:")
 
     def show(self, path: Path, last_text: str) -> Lap:
-        self.lab = Lab(self.browser, self.server, path)
+        self.lab, self._last_text = Lab(self.browser, self.server, path), last_text
+        return self._open_sidebar()
+
+    def reopen(self) -> Lap:
+        self.lab.page.evaluate("jupyterapp.shell.collapseRight()")
+        self.lab.page.wait_for_timeout(1000)
+        self.lab.reload()
+        return self._open_sidebar()
+
+    def _open_sidebar(self) -> Lap:
         self.lab.page.evaluate("jupyterapp.shell.collapseRight()")
         self.lab.page.wait_for_timeout(0 if self.bench.quick else 2000)
-        return until_text(self.lab.page, last_text, self.lab.open_sidebar, "pointerdown")
+        return until_text(self.lab.page, self._last_text, self.lab.open_sidebar, "pointerdown")
 
     @property
     def box(self) -> Locator:
-        found: Locator = composer(self.lab.sidebar)
+        found: Locator = self.lab.sidebar.locator("textarea")
         return found
 
     def ask(self, until: str, *steps: Step) -> Lap:
         lap = super().ask(until, *steps)
-        expect(button(self.lab.sidebar, "Stop")).to_have_count(0)
+        # Not by role, which takes the driver many seconds in a page with a very long answer.
+        self.lab.page.wait_for_function("!document.querySelector('.dsh-busy')")
         return lap
 
 
@@ -85,9 +102,7 @@ class Theirs(Panel):
         folder = bench.folder / "peer"
         (folder / "config").mkdir(parents=True)
         settings = {
-            "PersonaManager": {
-                "default_persona_id": "jupyter-ai-personas::jupyter_ai_jupyternaut::JupyternautPersona"
-            },
+            "PersonaManager": {"default_persona_id": _PERSONA},
             "JupyternautExtension": {"initial_language_model": "openai/gpt-4"},
             "MCPExtensionApp": {"mcp_port": unused_port()},
         }
@@ -113,13 +128,22 @@ class Theirs(Panel):
         path.write_text(
             json.dumps({"messages": stored, "users": users, "attachments": {}, "metadata": {}})
         )
-        arguments = {"filepath": path.relative_to(self.server.root).as_posix(), "inSidePanel": True}
+        self._last_text = f"Answer {turns}:"
+        return self._open_chat()
+
+    def reopen(self) -> Lap:
+        self.lab.page.evaluate("jupyterapp.shell.collapseLeft()")
+        self.lab.page.goto(self.lab.page.url + "?reset")
+        self.lab.wait_for_kernel()
+        return self._open_chat()
+
+    def _open_chat(self) -> Lap:
+        path = self.lab.path.with_suffix(".chat").relative_to(self.server.root).as_posix()
         self.lab.page.wait_for_timeout(2000)
-        return until_text(
-            self.lab.page,
-            f"Answer {turns}:",
-            partial(self.lab.command, "jupyterlab-chat:open", arguments),
+        command = partial(
+            self.lab.command, "jupyterlab-chat:open", {"filepath": path, "inSidePanel": True}
         )
+        return until_text(self.lab.page, self._last_text, command)
 
     @property
     def box(self) -> Locator:

@@ -15,6 +15,7 @@ from .host.address import Address
 if TYPE_CHECKING:
     from .conversation.api import Client, Session
     from .conversation.hub import Hub
+    from .host.launcher import Launcher
     from .notebook.kernel import KernelNotebook
 
 _lock = threading.Lock()
@@ -24,6 +25,7 @@ _hubs: dict[tuple[object, ...], Hub] = {}
 
 def connect(url: str | None = None) -> Client:
     """Connect to the Host at `url` or at `DSH_ASIDE_URL`, or else to the embedded Host."""
+    start_host_early(url)
     from .conversation.api import Client
 
     chosen = hub(url)
@@ -33,6 +35,7 @@ def connect(url: str | None = None) -> Client:
 
 def current_session() -> Session:
     """This notebook's main chat. Where there is no notebook, each process has a fresh one."""
+    start_host_early()
     from .conversation.api import Session
 
     chat = hub().binding.chat
@@ -53,24 +56,37 @@ def connect_and_check_key(chosen: Hub) -> None:
     _key_checked.add(chosen)
 
 
+def start_host_early(url: str | None = None) -> None:
+    """Let an embedded Host boot while we import the rest of the package."""
+    source, key = _choose_host(url)
+    if not (isinstance(source, Address) or key in _hubs):
+        # If it fails, it fails again for whoever connects, and they report it.
+        loop.submit(source.address())
+
+
 def hub(url: str | None = None) -> Hub:
     """The hub for the Host that the environment names now. It connects on first use."""
-    from .host.embedded import EmbeddedHost
-    from .host.launcher import Launcher
-
-    settings = DshAside.instance()
-    url = url or os.environ.get("DSH_ASIDE_URL", "").strip()
-    host = EmbeddedHost()
-    source = Address.parse(url) if url else Launcher(host, settings.idle_minutes * 60)
-    # With the process id, since a forked worker cannot use its parent's sockets.
-    key = (os.getpid(), (source, settings.ca_file) if url else host.log)
+    source, key = _choose_host(url)
     with _lock:
         if key not in _hubs:
             from .conversation.hub import Hub
             from .host.connection import Connection
 
-            _hubs[key] = Hub(Connection(source, settings.ca_file), notebook())
+            _hubs[key] = Hub(Connection(source, DshAside.instance().ca_file), notebook())
         return _hubs[key]
+
+
+def _choose_host(url: str | None) -> tuple[Address | Launcher, tuple[object, ...]]:
+    """The key has the process id, since a forked worker cannot use its parent's sockets."""
+    settings = DshAside.instance()
+    if url := url or os.environ.get("DSH_ASIDE_URL", "").strip():
+        address = Address.parse(url)
+        return address, (os.getpid(), address, settings.ca_file)
+    from .host.embedded import EmbeddedHost
+    from .host.launcher import Launcher
+
+    host = EmbeddedHost()
+    return Launcher(host, settings.idle_minutes * 60), (os.getpid(), host.name)
 
 
 def active_hubs() -> list[Hub]:

@@ -1,7 +1,7 @@
 // Compiles js/ into the Python package. With --tests, compiles the unit tests into build/ instead.
 
 import { execFileSync } from "node:child_process";
-import { readdirSync, readFileSync, rmSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
 const output = "dsh_aside_jupyter/static";
@@ -37,7 +37,30 @@ const onlyWoff2 = {
   },
 };
 
-const browser = { ...shared, target: "es2022", minify: true, plugins: [stylesheets] };
+const browser = {
+  ...shared,
+  target: "es2022",
+  minify: true,
+  metafile: true,
+  plugins: [stylesheets],
+};
+
+/** The licence of each package whose code is in a bundle. */
+function licences({ metafile }) {
+  const inputs = Object.keys(metafile.inputs);
+  const packages = new Set(
+    inputs.flatMap((path) => /.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []),
+  );
+  const texts = [...packages].sort().flatMap((folder) =>
+    readdirSync(folder)
+      .filter((name) => /^licen[cs]e/i.test(name))
+      .map(
+        (name) =>
+          `${folder.split("node_modules/").at(-1)}\n\n${readFileSync(`${folder}/${name}`, "utf8")}`,
+      ),
+  );
+  return texts.join("\n\n");
+}
 
 if (process.argv.includes("--tests")) {
   rmSync("build/tests", { recursive: true, force: true });
@@ -46,7 +69,7 @@ if (process.argv.includes("--tests")) {
   await build({ ...shared, entryPoints, platform: "node", outdir: "build/tests", outExtension });
 } else {
   rmSync("build/lab", { recursive: true, force: true });
-  await Promise.all([
+  const [, ui] = await Promise.all([
     build({
       ...shared,
       entryPoints: ["js/host/index.ts"],
@@ -65,6 +88,7 @@ if (process.argv.includes("--tests")) {
       outdir: "build/lab",
     }),
   ]);
+  writeFileSync(`${output}/third-party-licences.txt`, licences(ui));
   execFileSync(
     process.execPath,
     [

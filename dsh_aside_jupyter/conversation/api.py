@@ -165,7 +165,8 @@ class Session(_Handle[MainChat]):
 
     def aside(self, quote: str = "") -> Aside:
         """A draft, anchored to `quote` in the latest answer that has it."""
-        return Aside(self._conversation.rail.draft(Anchor.find(quote, self.messages)))
+        rail = self._conversation.rail
+        return Aside(rail.draft(loop.run(rail.anchor_for(quote))))
 
     def asides(self) -> list[Aside]:
         """Oldest first."""

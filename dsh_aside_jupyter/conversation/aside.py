@@ -42,7 +42,7 @@ class AsideChat(Hosted):
 
     @property
     def is_draft(self) -> bool:
-        return self.id not in self.parent.rail.records and not self.exists
+        return self.id not in self.parent.rail.records
 
     @property
     def route(self) -> Route | None:
@@ -89,9 +89,8 @@ class AsideChat(Hosted):
             side={"allow": allow_list(self.hub.notebook), "system": basis.system},
             events=events,
         )
-        await self.parent.rail.add(self, one_line(title, 80))
         self._choice = None
-        await self.open()
+        await asyncio.gather(self.parent.rail.add(self, one_line(title, 80)), super().open())
 
     async def _materialise(self) -> None:
         await self.hub.connection.require_plugin()
@@ -105,8 +104,10 @@ class AsideChat(Hosted):
                 await self.create(self._basis, route, first.question.text if first else "")
 
     async def _deliver(self, pending: Pending) -> None:
+        was_draft = self.is_draft
         await super()._deliver(pending)
-        await self.parent.rail.touch(self.id)
+        if not was_draft:
+            await self.parent.rail.touch(self.id)
 
     async def _context(self, pending: Pending, route: Route) -> Content:
         is_first = not self.has_older and not any(m.role == "assistant" for m in self.transcript)

@@ -119,6 +119,10 @@ class Conversation(ABC):
     async def choose_model(self, model: str | None, effort: str | None = None) -> None:
         await self._use(await self.hub.models.resolve(model, effort, self.route))
 
+    def forget_context(self) -> None:
+        """The model may not have what it was told, so the next question tells it afresh."""
+        self._known.clear()
+
     async def load_older(self) -> None:
         """Extend the transcript backwards. Only a conversation that `has_older` need do so."""
         return
@@ -195,7 +199,7 @@ class Conversation(ABC):
         self._review()
 
     def _fail(self, pending: Pending, error: DshError) -> None:
-        self._known.clear()
+        self.forget_context()
         pending.error = error
         pending.feed.finish(error)
         self.changed.emit(None)
@@ -211,7 +215,7 @@ class Conversation(ABC):
             await self._cancel_sent(pending)
         elif pending.task:
             pending.task.cancel()
-            self._known.clear()
+            self.forget_context()
             pending.stopped = True
             pending.feed.finish(Answer("", stopped=True))
             self.changed.emit(None)

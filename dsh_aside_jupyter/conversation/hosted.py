@@ -72,7 +72,6 @@ class Hosted(Conversation):
 
     async def resume(self) -> None:
         """After a new link: catch up, and see to the questions that the old one left open."""
-        self._known.clear()
         await self.open()
         for pending in list(self.pending.values()):
             key = pending.question.id
@@ -228,11 +227,11 @@ class Hosted(Conversation):
     def _on_advance(self, event: Event | None) -> None:
         self.fold, self.has_older = self.mirror.fold, self.mirror.has_older
         if event and event.type == "compaction/summary":
-            self._known.clear()
+            self.forget_context()
         if event and event.type == "turn/end" and event.data["reason"]["kind"] != "completed":
             # The turn may have ended before the model was given its context.
             if not any(m.role == "assistant" for m in self.transcript.of_turn(self.fold.turn)):
-                self._known.clear()
+                self.forget_context()
             loop.spawn(self._wake_for_own_questions())
         self._review()
 
@@ -241,7 +240,7 @@ class Hosted(Conversation):
         if message_id in self._steered:
             self._steered.discard(message_id)
             return
-        self._known.clear()
+        self.forget_context()
         if pending := self.pending.pop(message_id, None):
             pending.feed.finish(Answer("", stopped=True))
             if self.hub.connection.has_plugin:

@@ -75,9 +75,12 @@ class Hub:
         for call in self._tool_calls.values():
             call.cancel()
         for conversation in self.opened:
-            loop.spawn(conversation.resume())
-            if isinstance(conversation, MainChat) and conversation.rail.is_loaded:
-                loop.spawn(conversation.rail.load())
+            conversation.forget_context()
+            # Following wakes a session in the Host. The others catch up when they are next used.
+            if conversation.pending or conversation.changed or conversation is self.binding.chat:
+                loop.spawn(conversation.resume())
+                if isinstance(conversation, MainChat) and conversation.rail.is_loaded:
+                    loop.spawn(conversation.rail.load())
 
     def _lose_host(self, error: DshError) -> None:
         for conversation in list(self.opened):

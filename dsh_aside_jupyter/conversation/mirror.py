@@ -83,7 +83,9 @@ class Mirror:
         await asyncio.shield(self._ready)
 
     async def _follow(self, link: Link, ready: asyncio.Future[None]) -> None:
-        request = {**self._window(_FIRST_PAGE_MESSAGES), "assistantStream": True}
+        # What lies before an aside's own few messages is its parent's, and of no use.
+        first_page = 8 if self._own_only else _FIRST_PAGE_MESSAGES
+        request = {**self._window(first_page), "assistantStream": True}
         try:
             async with contextlib.aclosing(
                 link.stream("session/follow", {"request": request})

@@ -58,6 +58,14 @@ class Rail:
             anchor = anchor.masked(notebook.mask)
         return AsideChat(self._chat, f"{self.id_prefix}{nonce or uuid.uuid4().hex}", anchor, images)
 
+    async def anchor_for(self, quote: str) -> Anchor:
+        """Reads back through the chat only as far as it must."""
+        chat = self._chat
+        await chat.open()
+        while quote and chat.has_older and not Anchor.find(quote, list(chat.transcript)).message_id:
+            await chat.load_older()
+        return Anchor.find(quote, list(chat.transcript))
+
     def get(self, aside_id: str) -> AsideChat:
         if aside_id not in self.records:
             raise InputError("This chat has no such aside.")

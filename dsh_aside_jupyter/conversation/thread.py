@@ -54,7 +54,7 @@ class SideThread(Conversation):
         for key in reversed(list(self.pending)):
             await self._cancel(key)
         self.pending.clear()
-        self._known.clear()
+        self.forget_context()
         self._log.events.clear()
         self.transcript.replace([])
         self.changed.emit(None)

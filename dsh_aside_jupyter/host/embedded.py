@@ -94,6 +94,8 @@ class EmbeddedHost:
         self._base_url = os.environ.get("DEEPSEEK_BASE_URL", "")
         name = digest(sys.prefix.encode(), self._base_url.encode())
         self._record = self._folder / f"{name}.json"
+        #: The same for every kernel that shares this Host.
+        self.name = str(self._record)
         self.log = self._folder / f"{name}.log"
 
     def lock(self) -> FileLock:
@@ -167,7 +169,10 @@ class EmbeddedHost:
         private = ("JPY_", "JUPYTERHUB_", "JUPYTER_TOKEN", "DEEPSEEK_BASE_URL", "DEEPSEEK_API_KEY")
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(private)}
         provider = {"DEEPSEEK_BASE_URL": self._base_url, "DEEPSEEK_API_KEY": kernel_key()}
+        cache = platformdirs.user_cache_path("dsh-aside-jupyter", appauthor=False) / "node"
         return {
+            # Spares each start after the first from compiling DSH's JavaScript.
+            "NODE_COMPILE_CACHE": str(cache),
             **inherited,
             **{name: value for name, value in provider.items() if value},
             "DSH_HOME": str(self.home),

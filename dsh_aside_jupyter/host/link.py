@@ -190,6 +190,8 @@ class Link:
 
     async def _send(self, **frame: object) -> None:
         assert self._socket
+        if self.lost.is_set():
+            raise LinkLost(unsent=True)
         try:
             await self._socket.send(json.dumps(frame))
         except WebSocketException:

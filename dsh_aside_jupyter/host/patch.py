@@ -11,16 +11,17 @@ ROW_ID = "dsh-aside-jupyter"
 # These send the session log, the list of plugins or telemetry to DeepSeek.
 _UPLOADS = """
     session-log-deepseek plugin-package-inventory-deepseek session-telemetry-otel
-    command-feedback message-feedback
+    otel command-feedback message-feedback
 """
 
-# These serve DSH's own browser interface, which nobody opens on an embedded Host. Without
-# them it starts sooner and takes less memory.
+# These serve DSH's own browser interface and the management of its plugins, which nobody
+# opens on an embedded Host. Without them it starts sooner and takes less memory.
 _BROWSER_ONLY = """
     account-controller client-hmr cordis-client-runner directory-picker harness-dev-context
     job-controller locale modules office-to-pdf open-in-app resources session-log-download
     session-stats session-turn-outline shortcuts terminal-controller workspace-changes
     workspace-controller workspace-files
+    cordis-host-runner cordis-inspect-providers plugin-inventory plugin-manager preset-cordis
     ui-agent-preset ui-approval ui-attachment ui-brand-official ui-chat ui-commands
     ui-conversation ui-cordis ui-deepseek-model-label-1017 ui-deliverables ui-goal
     ui-input-trigger ui-jobs ui-layout ui-message-feedback ui-model-selection ui-open-in-app

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from IPython.core.error import UsageError
 from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_expand
 
+from .. import runtime
 from ..errors import DshError
 from .flags import parse
 
@@ -103,6 +104,8 @@ class DshMagics(Magics):
         assert self.shell
         try:
             parsed = parse(magic, line, cell)
+            if "--context" not in parsed:
+                runtime.start_host_early()
             if not self._runner:
                 from .runner import Runner
 

@@ -21,11 +21,9 @@ if TYPE_CHECKING:
     from .kernel import KernelNotebook
 
 _RECENT_CELLS = 20
-_NEARBY_CELLS = 15
 _SOURCE_LIMIT = 3000
 _OUTPUT_LIMIT = 1200
 _TRACEBACK_LIMIT = 5000
-_DOCUMENT_SECONDS = 0.5
 _OPENING = "<notebook-context>\nThe user's Jupyter notebook, attached for reference. {scope}\n\n"
 _CLOSING = "\n</notebook-context>"
 _CUT_NOTE = "[…{count} more {things} cut; the notebook tools can show them…]"
@@ -146,9 +144,7 @@ class NotebookCapture:
         notebook, nearby = self._notebook, []
         if notebook.document and notebook.document.is_answering:
             with contextlib.suppress(DshError):
-                nearby = await notebook.document.cells(
-                    around=_NEARBY_CELLS, timeout=_DOCUMENT_SECONDS
-                )
+                nearby = await notebook.document.nearby()
         shown = {cell.source for cell in self._recent}
         concealed = notebook.recorder.concealed_ids()
         return [

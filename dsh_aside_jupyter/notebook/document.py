@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -10,6 +11,8 @@ from ..errors import DshError
 from .cells import Cell, Outputs
 
 Request = Callable[[dict[str, Any]], Awaitable[Any]]
+
+_FRESH_SECONDS = 2
 
 
 class DocumentUnavailable(DshError):
@@ -22,10 +25,22 @@ class Document:
         self._request = request
         #: False once a page has failed to answer, so that each question does not wait for it.
         self.is_answering = True
+        self._offered: tuple[float, list[dict[str, Any]]] = (0.0, [])
 
-    async def cells(self, *, around: int | None = None, timeout: float = 3) -> list[Cell]:
-        """Every cell, or those within `around` of the active one. Without outputs."""
-        return list(map(_cell, await self._ask(timeout, op="cells", around=around)))
+    def offer_nearby(self, items: list[dict[str, Any]]) -> None:
+        """The page sends these along with a question, which saves asking for them."""
+        self._offered = time.monotonic(), items
+
+    async def nearby(self) -> list[Cell]:
+        """The cells around the active one."""
+        (offered_at, items), self._offered = self._offered, (0.0, [])
+        if time.monotonic() - offered_at > _FRESH_SECONDS:
+            items = await self._ask(0.5, op="nearby")
+        return list(map(_cell, items))
+
+    async def cells(self) -> list[Cell]:
+        """Without their outputs."""
+        return list(map(_cell, await self._ask(3, op="cells")))
 
     async def cell(self, cell_id: str) -> Cell:
         return _cell(await self._ask(3, op="cell", id=cell_id))

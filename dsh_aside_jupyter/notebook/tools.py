@@ -135,7 +135,8 @@ class NotebookTools:
     async def _editable_document(self) -> Document:
         if not (document := self._notebook.document):
             raise DocumentUnavailable
-        await document.cells(around=0)
+        # Raises if no page answers. Recorded cells must not stand in for the live ones here.
+        await document.cells()
         return document
 
     async def _ask(self, proposal: Proposal) -> None:

@@ -1,4 +1,4 @@
-"""Numbered frames of changes for the browser, at no more than a screen's rate."""
+"""Numbered frames of changes for the browser, thirty a second at most."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class Feed:
         self.frames = Signal[dict[str, Any]]()
         self._collect = collect
         self._number = 0
-        self._pace = _Pace(60, burst=8)
+        self._pace = _Pace(30, burst=10)
         self._needs_reset = True
         self._due: asyncio.TimerHandle | None = None
         self._settling: asyncio.TimerHandle | None = None

@@ -13,6 +13,7 @@ from .. import runtime
 from ..errors import DshError
 from ..host import loop
 from ..notebook.document import Document
+from .urgency import Urgency
 
 if TYPE_CHECKING:
     from .bridge import Bridge
@@ -26,6 +27,7 @@ class Page:
         self.surfaces: dict[str, Surface] = {}
         self._bridge = bridge
         self._notebook = bridge.notebook
+        self._urgency = Urgency()
         self._connected: set[str] = set()
         #: The notebook may be open in several tabs, and only one of them should act on a request.
         self._latest_page: str | None = None
@@ -40,6 +42,7 @@ class Page:
         surface.closed.connect(forget)
 
     def sidebar(self) -> Surface:
+        runtime.start_host_early()
         from .surface import Surface
 
         hub = runtime.hub()
@@ -54,11 +57,15 @@ class Page:
         return earlier
 
     def receive(self, message: dict[str, Any]) -> None:
+        if "action" in message:
+            self._urgency.begin()
         if document := self._notebook.document:
             document.is_answering = True
         self._latest_page = message.get("page", self._latest_page)
         match message:
             case {"to": str(surface_id), "action": dict(action)}:
+                if document and "nearby" in message:
+                    document.offer_nearby(message["nearby"])
                 self._deliver(surface_id, action, is_direct="page" in message)
             case {"ping": _}:
                 self._bridge.send({"ready": True})

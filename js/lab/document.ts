@@ -6,7 +6,7 @@ import { NotebookActions, type NotebookPanel } from "@jupyterlab/notebook";
 export const OUR_OUTPUT = "application/vnd.dsh-aside+json";
 
 export type DocumentRequest =
-  | { op: "cells"; around: number | null }
+  | { op: "cells" | "nearby" }
   | { op: "cell"; id: string }
   | { op: "insert"; source: string; kind: string; after: string | null }
   | { op: "edit"; id: string; expected: string; source: string }
@@ -17,6 +17,7 @@ const LONGEST_TEXT = 200_000;
 const LARGEST_IMAGE = 1_500_000;
 const OUTPUTS_AT_EACH_END = 10;
 const IMAGES = 4;
+const NEARBY = 15;
 
 export const cellById = (panel: NotebookPanel, id?: string | null): Cell | undefined =>
   panel.content.widgets.find((cell) => cell.model.id === id);
@@ -25,17 +26,22 @@ export const cellById = (panel: NotebookPanel, id?: string | null): Cell | undef
 export const isQuestion = ({ model }: Cell): boolean =>
   model.type === "code" && /^\s*%%?(dsh|btw|side)\b/m.test(model.sharedModel.getSource());
 
+export function nearbyCells({ content: notebook }: NotebookPanel): object[] {
+  const at = notebook.activeCellIndex;
+  return notebook.widgets
+    .slice(Math.max(0, at - NEARBY), at + NEARBY + 1)
+    .map(({ model }) => outline(model));
+}
+
 export async function serveDocument(
   panel: NotebookPanel,
   request: DocumentRequest,
 ): Promise<unknown> {
   const notebook = panel.content;
-  if (request.op === "cells") {
-    const reach = request.around ?? Number.POSITIVE_INFINITY;
-    const near = notebook.widgets.filter(
-      (_, at) => Math.abs(at - notebook.activeCellIndex) <= reach,
-    );
-    return near.map(({ model }) => outline(model));
+  if (!("id" in request || "after" in request)) {
+    return request.op === "nearby"
+      ? nearbyCells(panel)
+      : notebook.widgets.map(({ model }) => outline(model));
   }
   if (request.op === "insert") {
     const after = request.after ? existing(panel, request.after) : notebook.widgets.at(-1);

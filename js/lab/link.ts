@@ -5,7 +5,7 @@ import { effect, signal } from "@preact/signals";
 import { isRestarting, MESSAGE_TYPE, sendControl } from "../kernel/control";
 import type { Frame } from "../ui/protocol";
 import { nonce, Store } from "../ui/store";
-import { type DocumentRequest, serveDocument } from "./document";
+import { type DocumentRequest, nearbyCells, serveDocument } from "./document";
 
 export const SIDEBAR = "sidebar";
 const STAMP = "dsh_aside";
@@ -57,7 +57,10 @@ export class Link {
   store(surface: string): Store {
     let store = this.stores.get(surface);
     if (!store) {
-      store = new Store((action) => this.send({ to: surface, action }));
+      store = new Store((action) => {
+        const nearby = action.type === "send" ? nearbyCells(this.panel) : undefined;
+        this.send({ to: surface, action, nearby });
+      });
       this.stores.set(surface, store);
       store.sync();
     }

@@ -9,6 +9,7 @@ import type { Link } from "./link";
 export class Sidebar extends Widget {
   readonly link = signal<Link | undefined>(undefined);
   private readonly isShown = signal(false);
+  private readonly hasBeenShown = signal(false);
 
   constructor() {
     super();
@@ -18,6 +19,7 @@ export class Sidebar extends Widget {
     this.addClass("dsh-sidebar");
     effect(() => {
       const link = this.link.value;
+      if (this.isShown.value) this.hasBeenShown.value = true;
       if (this.isShown.value && link?.state.value === "ready" && !link.sidebar.value)
         link.useSidebar();
     });
@@ -42,7 +44,7 @@ export class Sidebar extends Widget {
     const store = link?.sidebar.value;
     const element = this.node.appendChild(document.createElement("div"));
     let unmount: (() => void) | undefined;
-    if (link && store) {
+    if (link && store && this.hasBeenShown.value) {
       const anchored = () => {
         const drawer = store.drawer.value;
         return cellById(link.panel, drawer && store.pane(drawer).state.value.anchor?.cellId);

@@ -4,7 +4,7 @@ import { type Block, StreamParser } from "./blocks";
 import { render } from "./render";
 
 /** Blocks are drawn in groups, so that a frame's work does not grow with the answer. */
-const GROUP = 24;
+const GROUP = 12;
 
 export function Markdown({ text, isStreaming = false }: { text: string; isStreaming?: boolean }) {
   const [parser] = useState(() => new StreamParser());

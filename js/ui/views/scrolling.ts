@@ -37,6 +37,7 @@ export function useFollowing(firstId?: string) {
       onScroll();
       if (selection?.type === "Range" && log.contains(selection.anchorNode))
         position.follows = false;
+      log.toggleAttribute("data-full", log.scrollHeight > log.clientHeight);
       if (position.follows) toEnd();
       position.height = log.scrollHeight;
     });
