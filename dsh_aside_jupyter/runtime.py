@@ -72,6 +72,11 @@ def hub(url: str | None = None) -> Hub:
             from .conversation.hub import Hub
             from .host.connection import Connection
 
+            for earlier in active_hubs():
+                # The base URL has changed. The Host for the old one must let go of our chats.
+                old = earlier.connection.launcher
+                if old and not isinstance(source, Address) and old.host.home == source.host.home:
+                    loop.submit(earlier.close())
             _hubs[key] = Hub(Connection(source, DshAside.instance().ca_file), notebook())
         return _hubs[key]
 

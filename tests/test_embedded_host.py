@@ -13,7 +13,7 @@ import pytest
 
 import dsh_aside_jupyter as dsh
 from dsh_aside_jupyter.host import embedded
-from dsh_aside_jupyter.testing import Gate
+from dsh_aside_jupyter.testing import Gate, ScriptedModel
 
 from .support import until, unused_port
 from .support.hosts import KEY
@@ -155,3 +155,13 @@ def test_debug_logging_shows_no_credential(session, home):
     output = printed(python(f"import logging; logging.basicConfig(level=0)\n{ASK}"))
     assert "Scripted reply." in output
     assert not any(secret in output for secret in (KEY, home.hosts()[0].token, "dsh-auth"))
+
+
+def test_a_request_goes_only_to_the_base_url_that_its_kernel_names(own_home, model, monkeypatch):
+    session = dsh.connect().create_session()
+    session.ask("first").result()
+    with ScriptedModel() as other:
+        monkeypatch.setenv("DEEPSEEK_BASE_URL", other.url)
+        dsh.connect().session(session.id).ask("second").result(30)
+        assert (len(model.requests), len(other.requests)) == (1, 1)
+        assert "first" in other.requests[0]

@@ -111,3 +111,16 @@ def test_file_tools_do_not_show_the_hosts_secrets(client, model, home):
     )
     assert tool_states(session.ask("Look")) == ["refused", "refused", "done"]
     assert home.hosts()[0].token not in model.requests[-1]
+
+
+def test_a_subagent_is_held_to_the_same_defaults(session, model):
+    model.reply(
+        ToolCall(
+            "subagent", {"description": "Fetch", "prompt": "CHILD", "run_in_background": False}
+        )
+    )
+    fetch = {"command": f"curl -s {model.url}/v1/models", "description": "fetch"}
+    model.reply(ToolCall("bash", fetch), when="CHILD")
+    session.ask("Delegate").result(30)
+    assert "rejected" in model.request("Error: ").tail
+    assert not any("context_length" in request for request in model.requests)

@@ -76,7 +76,9 @@ class Conversation(ABC):
             messages[message.id] = replace(message, state="queued")
         for key, pending in self.pending.items():
             if key not in messages and not self.transcript.get(key):
-                messages[key] = pending.as_message()
+                # A thread has no inbox on the Host: its follow-ups wait here.
+                is_queued = self.kind == "side" and self.fold.running_since is not None
+                messages[key] = pending.as_message("queued" if is_queued else "sending")
         return list(messages.values())
 
     def ask(self, question: Question) -> Reply:
@@ -88,12 +90,9 @@ class Conversation(ABC):
         capture = notebook.capture(question.text) if notebook and wanted else None
         reply = Reply(question.id, partial(self._cancel_soon, question.id))
         pending = Pending(question, capture, ReplyFeed(reply))
-        if loop.is_current():
-            self._accept(pending)
-        else:
-            loop.soon(self._accept, pending)
-            if capture:
-                capture.settle()
+        loop.on_loop(self._accept, pending)
+        if capture and not loop.is_current():
+            capture.settle()
         return reply
 
     async def retry(self, message_id: str) -> Reply:

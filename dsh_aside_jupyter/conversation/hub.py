@@ -97,12 +97,16 @@ class Hub:
                 self._tool_calls[call_id] = loop.spawn(self._serve_tool(notice))
             case {"type": "abort", "id": call_id} if call_id in self._tool_calls:
                 self._tool_calls[call_id].cancel()
-            case {"type": "record", "collection": ["asides", parent]} if parent in self.chats:
-                self.chats[parent].rail.on_notice(notice)
+            case {"type": "record", "collection": ["asides", parent]}:
+                for chat in self._open_chats(parent):
+                    chat.rail.on_notice(notice)
             case {"event": "api-session/added", "args": [{"sessionId": added}]}:
-                # Another kernel on the same notebook has created the chat that we show.
-                if (chat := self.chats.get(added)) and chat in self.opened and not chat.exists:
+                # Perhaps another kernel on the same notebook has created the chat that we show.
+                for chat in self._open_chats(added):
                     loop.spawn(chat.notice_creation())
+
+    def _open_chats(self, session_id: str) -> list[MainChat]:
+        return [c for c in self.opened if c.id == session_id and isinstance(c, MainChat)]
 
     async def _serve_tool(self, call: Json) -> None:
         answer = partial(self.connection.plugin, "answer", id=call["id"])

@@ -6,6 +6,7 @@ import asyncio
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 from ..errors import DshError, InputError, ModelError
 from ..host.wire import Ending
@@ -60,8 +61,8 @@ class Pending:
     def is_abandoned(self) -> bool:
         return self.stopped or self.error is not None
 
-    def as_message(self) -> Message:
-        message = Message(self.question.id, "user", plain(self.question.text), state="sending")
+    def as_message(self, state: Literal["queued", "sending"]) -> Message:
+        message = Message(self.question.id, "user", plain(self.question.text), state=state)
         if self.is_abandoned:
             message.state = "failed" if self.error else "stopped"
         return message

@@ -101,6 +101,9 @@ class EmbeddedHost:
     def lock(self) -> FileLock:
         """Hold this to start or end the Host, so that kernels that race get one Host."""
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not any(self.home.iterdir()):
+            # Someone made it for us. A folder that holds other things is theirs to protect.
+            self.home.chmod(0o700)
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         path = self._record.with_suffix(".lock")
         return FileLock(path, timeout=2 * _BOOT_SECONDS, thread_local=False, poll_interval=0.02)
@@ -147,6 +150,7 @@ class EmbeddedHost:
             running = Running(
                 process.pid, started, _build(), bool(kernel_key()), address.base, address.token
             )
+            self._record.touch(0o600)
             self._record.write_text(json.dumps(asdict(running)))
         except BaseException:
             process.kill()

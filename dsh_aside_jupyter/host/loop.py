@@ -42,6 +42,14 @@ def soon(callback: Callable[..., object], *args: object) -> None:
     _loop().call_soon_threadsafe(callback, *args, context=contextvars.Context())
 
 
+def on_loop(callback: Callable[..., object], *args: object) -> None:
+    """As `soon`, but at once if we are on the loop."""
+    if is_current():
+        callback(*args)
+    else:
+        soon(callback, *args)
+
+
 def spawn(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
     """On the loop: start a task that nobody need await."""
     task = _loop().create_task(work)

@@ -61,9 +61,9 @@ class Interactive:
     def show_side(self, thread: SideThread, question: Question | None, *, wait: bool) -> None:
         reply = thread.ask(question) if question else None
         if self._bridge.has_extension:
-            self.outputs.show_in_sidebar(thread)
+            self.outputs.show_in_sidebar(thread, focus=not question)
         else:
-            self.outputs.show(Surface(thread), saved.SIDE_THREAD)
+            self.outputs.show(Surface(thread), saved.SIDE_THREAD, focus=not question)
         if reply and wait:
             _wait(reply)
 

@@ -10,6 +10,7 @@ from IPython.display import display
 
 from ..host import loop
 from .bridge import Bridge
+from .page import SIDEBAR
 from .saved import SIDE_THREAD, bundle, saved_form
 from .surface import Surface
 
@@ -27,19 +28,19 @@ class Outputs:
         self._bridge = bridge
         self._closers: dict[str, dict[str, Callable[[], None]]] = {}
 
-    def show(self, surface: Surface, placeholder: str) -> Output:
-        output = Output(self._bridge, surface, placeholder)
+    def show(self, surface: Surface, placeholder: str, *, focus: bool = False) -> Output:
+        output = Output(self._bridge, surface, placeholder, focus=focus)
         closers = self._closers_of_this_cell()
         closers[surface.id] = surface.close
         loop.soon(surface.closed.connect, lambda _: closers.pop(surface.id, None))
         return output
 
-    def show_in_sidebar(self, thread: SideThread) -> None:
-        sidebar = self._bridge.page.sidebar()
-        loop.soon(sidebar.add, thread)
-        self._closers_of_this_cell()[thread.id] = lambda: sidebar.remove(thread.id)
-        display(bundle(SIDE_THREAD, {"surface": sidebar.id, "pane": thread.id}), raw=True)
-        loop.soon(self._bridge.send, {"reveal": thread.id})
+    def show_in_sidebar(self, thread: SideThread, *, focus: bool) -> None:
+        page = self._bridge.page
+        loop.soon(lambda: page.sidebar().add(thread))
+        self._closers_of_this_cell()[thread.id] = lambda: page.sidebar().remove(thread.id)
+        display(bundle(SIDE_THREAD, {"surface": SIDEBAR, "pane": thread.id}), raw=True)
+        loop.soon(self._bridge.send, {"reveal": thread.id, "focus": focus})
 
     def close_cell(self, cell_id: str | None) -> None:
         for close in list(self._closers.pop(cell_id, {}).values()) if cell_id else []:
@@ -57,7 +58,7 @@ class Outputs:
 class Output:
     """Keeps the Markdown of a displayed surface up to date, and clears it when it closes."""
 
-    def __init__(self, bridge: Bridge, surface: Surface, placeholder: str) -> None:
+    def __init__(self, bridge: Bridge, surface: Surface, placeholder: str, *, focus: bool) -> None:
         self._bridge = bridge
         self._surface = surface
         self._parent = bridge.parent
@@ -67,7 +68,7 @@ class Output:
         if not bridge.has_extension:
             from .view import SurfaceView
 
-            self._widget = SurfaceView(surface, has_bridge=True, saved=placeholder)
+            self._widget = SurfaceView(surface, has_bridge=True, saved=placeholder, focus=focus)
         loop.soon(self._attach)
         display(self._bundle(), raw=True, display_id=self._display_id)
         # Only now, so that no update can overtake the display.

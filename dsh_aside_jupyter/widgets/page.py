@@ -45,16 +45,13 @@ class Page:
         runtime.start_host_early()
         from .surface import Surface
 
-        hub = runtime.hub()
-        earlier = self.surfaces.get(SIDEBAR)
-        if earlier and earlier.hub is not hub:
-            # DSH_ASIDE_URL or DSH_HOME has changed.
-            loop.soon(earlier.close)
-            earlier = None
-        if not earlier:
-            earlier = Surface(hub.binding.chat, SIDEBAR, follows_notebook=True)
-            loop.soon(self.add, earlier)
-        return earlier
+        chat = runtime.hub().binding.chat
+        if SIDEBAR not in self.surfaces:
+            self.add(Surface(chat, SIDEBAR, follows_notebook=True))
+        elif self.surfaces[SIDEBAR].hub is not chat.hub:
+            # A cell has changed the environment to name another Host.
+            self.surfaces[SIDEBAR].show(chat)
+        return self.surfaces[SIDEBAR]
 
     def receive(self, message: dict[str, Any]) -> None:
         if "action" in message:
@@ -80,9 +77,7 @@ class Page:
 
     def _deliver(self, surface_id: str, action: dict[str, Any], *, is_direct: bool) -> None:
         try:
-            if surface_id == SIDEBAR and SIDEBAR not in self.surfaces:
-                self.add(self.sidebar())
-            surface = self.surfaces[surface_id]
+            surface = self.sidebar() if surface_id == SIDEBAR else self.surfaces[surface_id]
         except (KeyError, DshError) as error:
             reason = str(error) if isinstance(error, DshError) else ""
             self._bridge.send({"to": surface_id, "frame": {"gone": reason}})

@@ -118,6 +118,10 @@ class Pane:
         state = conversation_shape(self.conversation)
         if self.questions is not None:
             state["waiting"] = [m for m in state["waiting"] if m["id"] in self.questions]
+            is_answered = self.questions.isdisjoint(self.conversation.pending)
+            if is_answered and state["status"] in ("running", "waiting"):
+                # What the chat is doing now is another cell's turn.
+                state |= {"status": "idle", "interactions": []}
         has_older = self._is_windowed or self.conversation.has_older
         return state | {
             "conversation": self.conversation.id,

@@ -14,6 +14,7 @@ from ..config import DshAside
 from ..conversation.aside import AsideChat
 from ..conversation.base import Conversation
 from ..conversation.chat import MainChat
+from ..conversation.hub import Hub
 from ..conversation.thread import SideThread
 from ..errors import DshError, InputError
 from ..host import loop
@@ -39,7 +40,6 @@ class Surface:
         questions: set[str] | None = None,
     ) -> None:
         self.id = surface_id or uuid.uuid4().hex
-        self.hub = root.hub
         self.chat = root if isinstance(root, MainChat) else root.parent
         self.panes: dict[str, Pane] = {}
         self.feed = Feed(self._collect)
@@ -60,7 +60,11 @@ class Surface:
         self._sent: Json = {}
         self._is_stale = True
         self._watching = contextlib.ExitStack()
-        loop.soon(self.show, root, questions)
+        loop.on_loop(self.show, root, questions)
+
+    @property
+    def hub(self) -> Hub:
+        return self.chat.hub
 
     @property
     def root(self) -> Pane:

@@ -42,13 +42,17 @@ class SurfaceView(anywidget.AnyWidget):
     #: What to show when there is no kernel.
     _saved = Unicode().tag(sync=True)
     _has_bridge = Bool().tag(sync=True)
+    _wants_focus = Bool().tag(sync=True)
 
-    def __init__(self, surface: Surface, *, has_bridge: bool, saved: str) -> None:
+    def __init__(
+        self, surface: Surface, *, has_bridge: bool, saved: str, focus: bool = False
+    ) -> None:
         super().__init__(
             _bundle_id=Bundle.shared().model_id,
             _surface_id=surface.id,
             _saved=saved,
             _has_bridge=has_bridge,
+            _wants_focus=focus,
             layout=Bundle.shared().layout,
         )
         self._surface = surface

@@ -40,8 +40,7 @@ const plugin: JupyterFrontEndPlugin<void> = {
     const linkOf = (panel: NotebookPanel): Link => {
       const known = links.get(panel);
       if (known) return known;
-      // `%side` leaves the focus in the notebook, where the user may be running more cells.
-      const link: Link = new Link(panel, (thread) => asking.show(link, thread, { focus: false }));
+      const link: Link = new Link(panel, (thread, focus) => asking.show(link, thread, { focus }));
       links.set(panel, link);
       const createRenderer = () => new Output(link, (thread) => asking.show(link, thread));
       // Safe, since what it takes from the file goes to the Markdown renderer as untrusted.

@@ -12,7 +12,13 @@ const STAMP = "dsh_aside";
 // No statement, and no exception, so that it leaves no trace in the user's namespace.
 const GREETING = `__import__("dsh_aside_jupyter.widgets.bridge", fromlist=["_"]).greet() if __import__("importlib.util").util.find_spec("dsh_aside_jupyter") else "missing"`;
 
-type FromKernel = Partial<{ to: string; frame: Frame; reveal: string; hasSidebar: boolean }> &
+type FromKernel = Partial<{
+  to: string;
+  frame: Frame;
+  reveal: string;
+  focus: boolean;
+  hasSidebar: boolean;
+}> &
   Partial<{ request: string; page: string }>;
 
 /** One notebook's connection to our side of its kernel. */
@@ -28,7 +34,7 @@ export class Link {
 
   constructor(
     readonly panel: NotebookPanel,
-    private readonly reveal: (thread: string) => void,
+    private readonly reveal: (thread: string, focus: boolean) => void,
   ) {
     const { context, sessionContext: session } = panel;
     this.path = context.path;
@@ -79,6 +85,14 @@ export class Link {
 
   private get kernel(): Kernel.IKernelConnection | null | undefined {
     return (this.panel.sessionContext as ISessionContext | undefined)?.session?.kernel;
+  }
+
+  private get runsSeveralCells(): boolean {
+    return (
+      this.panel.content.widgets.filter((cell) =>
+        cell.inputArea?.promptNode.textContent?.includes("*"),
+      ).length > 1
+    );
   }
 
   private get greetedKey(): string {
@@ -150,11 +164,11 @@ export class Link {
   }
 
   private async receive(message: FromKernel): Promise<void> {
-    const { to, frame, reveal, hasSidebar, request, page } = message;
+    const { to, frame, reveal, focus, hasSidebar, request, page } = message;
     this.becomeReady();
     if (to && frame) this.stores.get(to)?.receive(frame);
     if (hasSidebar) this.useSidebar();
-    if (reveal) this.reveal(reveal);
+    if (reveal) this.reveal(reveal, Boolean(focus) && !this.runsSeveralCells);
     if (request && page === this.page) {
       const reply = await serveDocument(this.panel, message as DocumentRequest).then(
         (value) => ({ value }),

@@ -95,7 +95,7 @@ function App({ said, saved }: { said: Signal<Said>; saved?: string }) {
         <>
           <Markdown text={store.surface.value?.saved ?? saved ?? ""} />
           <p class="dsh-note">
-            {store.whyGone.value || t(life === "gone" ? "notConnected" : "greeting")}
+            {store.whyGone.value || t(life === "gone" ? "notConnected" : "unreached")}
           </p>
         </>
       )}

@@ -34,6 +34,10 @@ const STRINGS = {
     "Not connected to a kernel. Run the cell again to go on.",
     "未连接到内核。重新运行此单元格即可继续。",
   ],
+  unreached: [
+    "Waiting for the kernel. If it has restarted, run the cell again.",
+    "正在等待内核。若内核已重启，请重新运行此单元格。",
+  ],
   reconnect: ["Reconnect", "重新连接"],
   showOlder: ["Show older messages", "显示更早的消息"],
   showWholeChat: ["Show the whole chat", "显示完整对话"],

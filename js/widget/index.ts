@@ -2,7 +2,7 @@
 
 import { isRestarting, sendControl } from "../kernel/control";
 import { mount } from "../ui/mount";
-import type { Frame } from "../ui/protocol";
+import { type Frame, ROOT } from "../ui/protocol";
 import { Store } from "../ui/store";
 import type { Model, View } from "./model";
 
@@ -14,18 +14,27 @@ const surfaces = new Map<string, { store: Store; views: number }>();
 function connect(model: Model): Store {
   const to = model.get("_surface_id");
   const kernel = model.get("_has_bridge") ? model.widget_manager.kernel : undefined;
-  const store = kernel
-    ? new Store((action) => sendControl(kernel, { to, action }))
-    : new Store((action) => model.send(action), false);
+  // Only a surface that has answered proves that the bridge is there, and not a saved widget.
+  const store: Store = new Store(
+    (action) =>
+      kernel && store.life.peek() === "live"
+        ? sendControl(kernel, { to, action })
+        : model.send(action),
+    false,
+  );
   kernel?.statusChanged.connect((_, status) => isRestarting(status) && store.end());
   return store;
 }
 
 export function render({ model, el }: View): () => void {
   const id = model.get("_surface_id");
+  const isNew = !surfaces.has(id);
   const surface = surfaces.get(id) ?? { store: connect(model), views: 0 };
   const { store } = surface;
   surfaces.set(id, surface);
+  // As if by hand. After a reload, or late in a long run, the user is somewhere else.
+  if (model.get("_wants_focus") && navigator.userActivation?.isActive && isNew)
+    store.focus.value = ROOT;
   // Each view listens, since anywidget removes a view's listeners with it. A repeat is ignored.
   model.on("msg:custom", (frame: Frame) => store.receive(frame));
   surface.views++;

@@ -2,7 +2,7 @@ import type { Kernel } from "@jupyterlab/services";
 
 /** What we use of anywidget's model. */
 export interface Model {
-  get(name: "_has_bridge"): boolean;
+  get(name: "_has_bridge" | "_wants_focus"): boolean;
   get(name: string): string;
   on(event: "msg:custom", listener: (message: never) => void): void;
   off(event: "msg:custom", listener: (message: never) => void): void;

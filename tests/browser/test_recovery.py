@@ -4,7 +4,7 @@ import json
 
 import nbconvert
 
-from dsh_aside_jupyter.testing import Gate, Text
+from dsh_aside_jupyter.testing import Gate, Text, ToolCall
 
 from ..support import until
 from ..support.hosts import KEY
@@ -124,3 +124,19 @@ def test_with_only_comms_a_question_waits_for_the_kernel_and_is_sent_once(open_l
     button(view, "Insert as cell").click()
     expect(view).to_contain_text("cannot insert cells, so the code was copied")
     assert (lab.clipboard(), len(model.requests)) == ("x = 1", 1)
+
+
+def test_the_kernel_is_killed_under_the_sidebar(open_lab, model):
+    lab = open_lab("import os; os._exit(1)")
+    sidebar = lab.open_sidebar()
+    model.reply("First half", gate := Gate(), ToolCall("web_fetch", {"url": model.url}))
+    send(sidebar, "Hello")
+    expect(log(sidebar)).to_contain_text("First half")
+    composer(sidebar).fill("my draft")
+    lab.run(0, wait=False)
+    lab.page.get_by_role("dialog").get_by_role("button").click()
+    gate.open()
+    button(sidebar, "Reject").click()
+    expect(log(sidebar)).to_contain_text("Scripted reply.")
+    expect(log(sidebar).get_by_text("First half")).to_have_count(1)
+    expect(composer(sidebar)).to_have_value("my draft")

@@ -134,3 +134,23 @@ def test_slash_commands_in_a_composer_and_what_a_thread_can_become(lab, model):
     expect(composer(side_panel(view))).to_be_focused()
     gate.open()
     expect(side_panel(view)).to_contain_text("The main chat is waiting for your answer.")
+
+
+@EITHER_WAY
+def test_a_card_becomes_a_thread_and_then_an_aside(open_lab, model, on):
+    widget = "import dsh_aside_jupyter as dsh\ndsh.Chat(dsh.current_session())"
+    lab = open_lab(LOAD, "%btw why?", widget, "%side", on=on, height=1500)
+    model.reply("FIRST-ANSWER")
+    cell, view = lab.run(0, 1), lab.run(2)
+    until(lambda: "FIRST-ANSWER" in str(lab.save()))
+    button(card(cell), "Continue as side thread").click()
+    until(lambda: "FIRST-ANSWER" not in str(lab.save()))
+    chat(side_panel(cell), model, "And then?", "SECOND-ANSWER")
+    button(side_panel(cell), "Keep as aside").click()
+    expect(log(drawer(cell))).to_contain_text("SECOND-ANSWER")
+    expect(view.get_by_role("navigation", name="Asides")).to_contain_text("why?")
+    assert "-ANSWER" not in str(lab.save())
+
+    lab.cell(3).locator(".cm-content").click()
+    lab.page.keyboard.press("Shift+Enter")
+    expect(composer(side_panel(lab.page))).to_be_focused()

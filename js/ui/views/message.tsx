@@ -86,9 +86,11 @@ export function Waiting({ pane, message }: Props) {
           role={message.error ? "alert" : undefined}
         >
           <span>{isQueued ? t("queued") : `${t("notSent")} ${message.error ?? ""}`}</span>
-          <button type="button" onClick={() => attempt(act(isQueued ? "steer" : "retry"))}>
-            {t(isQueued ? "steer" : "retry")}
-          </button>
+          {!(isQueued && kind === "side") && (
+            <button type="button" onClick={() => attempt(act(isQueued ? "steer" : "retry"))}>
+              {t(isQueued ? "steer" : "retry")}
+            </button>
+          )}
           {kind !== "btw" && (
             <button type="button" onClick={withdraw}>
               {t("withdraw")}

@@ -1,0 +1,70 @@
+"""Messages from the browser are validated, and reach only this notebook's conversations."""
+
+import itertools
+
+import pytest
+
+from dsh_aside_jupyter.notebook.cells import OUR_OUTPUT
+
+from .support import until
+
+
+@pytest.fixture
+def act(start_kernel):
+    """Sends an action to a `%dsh` output as the page would, and returns its outcome."""
+    kernel, ids = start_kernel(batch=False), itertools.count()
+    kernel.run("%dsh --wait hello")
+    surface = kernel.run("%dsh").displays[0][OUR_OUTPUT]["surface"]
+
+    def act(kind, **arguments):
+        action = {"id": str(next(ids)), "type": kind, **arguments}
+        kernel.control({"to": surface, "action": action, "page": "test"})
+        while True:
+            for operation in kernel.next_message()["content"].get("frame", {}).get("ops", []):
+                if operation[:2] == ["ack", action["id"]] and operation[2] is not None:
+                    return operation[2]
+
+    act.kernel = kernel
+    return act
+
+
+def test_a_page_cannot_name_another_notebooks_conversations(act, start_kernel, model):
+    other = start_kernel("other.ipynb")
+    other.run("%dsh PRIVATE\naside = dsh.current_session().aside(); aside.ask('PRIVATE').result()")
+    chat, aside = other.value("(dsh.current_session().id, aside.id)")
+    assert chat not in str(act("list_chats"))
+    for kind, arguments in [
+        ("resume_chat", {"chat": chat}),
+        ("send", {"pane": chat, "text": "x", "request": "r"}),
+        ("export", {"pane": aside}),
+        ("open_aside", {"aside": aside}),
+        ("rename_aside", {"aside": aside, "title": "x"}),
+        ("remove_aside", {"aside": aside}),
+        ("open_draft", {"nonce": aside, "anchor": {}}),
+        ("decide", {"pane": "root", "interaction": "any", "allow": True}),
+    ]:
+        assert "error" in act(kind, **arguments), kind
+
+    assert act("open_draft", nonce=aside[-32:], anchor={}) == {"value": None}
+    assert "PRIVATE" not in str(act.kernel.drain())
+
+
+def test_malformed_and_repeated_actions(act, model):
+    for content in ({}, {"to": 1}, {"to": "nope", "action": {}}, {"notebook": 3}, {"reply": "x"}):
+        act.kernel.control(content)
+    assert "different versions" in act("__init__")["error"]
+    assert act("store_key", key=["sk-SECRET"]) == {
+        "error": "Invalid key: Input should be a valid string."
+    }
+    assert (
+        "Invalid images"
+        in act("send", pane="root", text="x", request="r", images=[{"mediaType": "text/html"}])[
+            "error"
+        ]
+    )
+    assert "limit is 500,000" in act("send", pane="root", text="x" * 500_001, request="r")["error"]
+
+    for action_id in ("same", "same", "another"):
+        act("send", id=action_id, pane="root", text="only once", request="request")
+    until(lambda: act.kernel.value("dsh.current_session().status") == "idle")
+    assert sum("only once" in request.tail for request in model.requests) == 1
