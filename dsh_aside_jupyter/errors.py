@@ -10,6 +10,8 @@ DshError
     └── PluginMissing
 """
 
+DISK_FULL = "The disk of the Host's home is full. Free some space, then retry."
+
 
 class DshError(Exception):
     """The base of all our errors."""

@@ -84,7 +84,9 @@ def hub(url: str | None = None) -> Hub:
 def _choose_host(url: str | None) -> tuple[Address | Launcher, tuple[object, ...]]:
     """The key has the process id, since a forked worker cannot use its parent's sockets."""
     settings = DshAside.instance()
-    if url := url or os.environ.get("DSH_ASIDE_URL", "").strip():
+    if url is None:
+        url = os.environ.get("DSH_ASIDE_URL", "").strip() or None
+    if url is not None:
         address = Address.parse(url)
         return address, (os.getpid(), address, settings.ca_file)
     from .host.embedded import EmbeddedHost

@@ -12,13 +12,15 @@ VENV = ROOT / ".venv"
 BIN = VENV / ("Scripts" if sys.platform == "win32" else "bin")
 
 
-def run(program: str | Path, *arguments: str | Path, **variables: str) -> None:
+def run(program: str | Path, *arguments: str | Path) -> None:
     """Run a command in the environment, and exit if it fails."""
     path = os.pathsep.join([str(BIN), os.environ["PATH"]])
     print("$", program, *arguments, flush=True)
     if not (found := shutil.which(program, path=path)):
         sys.exit(f"{program} was not found. You need Python 3.10 or later, Node 20 and npm.")
-    environment = {**os.environ, "PATH": path, **variables}
+    environment = {**os.environ, "PATH": path}
+    # pip is told not to compile, which is quicker as long as Python may cache what it imports.
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)
     if code := subprocess.call([found, *arguments], cwd=ROOT, env=environment):
         sys.exit(code)
 
@@ -32,7 +34,7 @@ def install(extras: str) -> None:
         return
     if not VENV.exists():
         run(sys.executable, "-m", "venv", VENV)
-    run("python", "-m", "pip", "install", "--quiet", "--editable", f".[{extras}]")
+    run("python", "-m", "pip", "install", "--quiet", "--no-compile", "--editable", f".[{extras}]")
     stamp.write_text(state)
 
 

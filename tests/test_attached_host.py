@@ -91,6 +91,7 @@ def test_the_printed_patch_mounts_the_plugin_behind_https_and_authentication(
     [
         ("http://dsh.example/?token=SECRET", "in clear text"),
         ("http://127.0.0.1.example/?token=SECRET", "in clear text"),
+        ("", "not an http or https URL"),
         ("127.0.0.1:3080/?token=SECRET", "not an http or https URL"),
         ("http://127.0.0.1:port/?token=SECRET", "not an http or https URL"),
         ("http://127.0.0.1:3080/", "has no token"),

@@ -228,3 +228,11 @@ def test_side_questions_are_never_anyones_context(kernel, model):
         assert "ZeroDivisionError" in model.requests[-1]
         assert "HUSH" not in model.requests[-1]
     until(lambda: model.title_requests)
+
+
+def test_the_cell_that_loads_it_is_recorded_too(start_kernel, model):
+    kernel = start_kernel(load=False)
+    kernel.run("%load_ext dsh_aside_jupyter\nprint('be' + 'fore')\nint('x')", fails=True)
+    context = ask(kernel, model, "%btw why did that fail?")
+    assert "Output:\n```\nbefore" in context
+    assert "invalid literal for int()" in context

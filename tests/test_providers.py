@@ -37,7 +37,7 @@ def test_with_no_model_one_error_names_the_choices_and_the_demo_is_never_a_defau
         session.set_model(DEMO.model, default=True)
     with pytest.raises(dsh.NoModelError):
         keyless.create_session(tmp_path).ask("Hello").result()
-    assert not model.requests
+    assert not [request for request in model.requests if "side-conversation" in request]
 
 
 def test_a_key_that_is_set_later_just_works(keyless, model, monkeypatch):

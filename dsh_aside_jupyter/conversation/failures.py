@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from ..errors import DISK_FULL
 from ..host.embedded import kernel_key
 from ..host.wire import Ending, Failure
 from ..text import one_line
@@ -32,6 +33,8 @@ _ENDINGS = {
 def explain(failure: Failure) -> str:
     if failure.code in _WHOLE:
         return _WHOLE[failure.code]
+    if failure.message.startswith("ENOSPC"):
+        return DISK_FULL
     if failure.code == "HOST":
         return failure.message
     said = (

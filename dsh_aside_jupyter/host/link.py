@@ -18,7 +18,7 @@ import httpx
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import WebSocketException
 
-from ..errors import HostError, HostUnavailable, PluginMissing
+from ..errors import DISK_FULL, HostError, HostUnavailable, PluginMissing
 from . import loop
 from .address import Address
 from .wire import Json
@@ -215,4 +215,5 @@ def _refusal(error: Json) -> HostError:
             " environment. Run `dsh-aside stop`, or start a new chat with %dsh --new.",
             code,
         )
-    return HostError(str(error.get("message", code)), code)
+    message = str(error.get("message", code))
+    return HostError(DISK_FULL if "ENOSPC" in message else message, code)

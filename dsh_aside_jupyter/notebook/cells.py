@@ -100,6 +100,7 @@ class Cell:
     source: str
     #: The front end's id for the cell, where it gives one.
     id: str | None = None
+    #: None if it has not run, and 0 if it ran with no count, as under nbval.
     number: int | None = None
     kind: str = "code"
     outputs: Outputs = field(default_factory=Outputs)
@@ -129,7 +130,7 @@ class Cell:
         notes = [
             f"id {self.id}" if self.id else "",
             "running now" if self.is_running else "",
-            "not run" if self.kind == "code" and not self.number else "",
+            "not run" if self.kind == "code" and self.number is None else "",
             "failed" if self.outputs.error else "",
         ]
         return f"{name} ({', '.join(filter(None, notes))})" if any(notes) else name

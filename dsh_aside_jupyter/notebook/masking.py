@@ -22,8 +22,8 @@ _SECRET_ENVIRONMENT = re.compile(r"_KEY$|_PAT$|_AUTH$|_DSN$")
 # The shell's own folders, and a tokenizer's special tokens.
 _HARMLESS = re.compile(r"(?:OLD)?PWD|(?:bos|eos|pad|unk|sep|cls|mask)_token")
 
-# The prefixes that the issuers document. The maintained rule sets take longer to import, and
-# to run, than gathering the whole context may.
+# The prefixes that the issuers document. A maintained rule set, detect-secrets, takes about
+# 300 ms over a full context, and all of gathering may take 20.
 _KEY_FORMATS = re.compile(
     r"""(?<![A-Za-z0-9])(?:
         sk-[\w-]{16,}                                   # DeepSeek, OpenAI, Anthropic

@@ -6,6 +6,8 @@ import contextlib
 import re
 import sys
 import traceback
+import uuid
+from collections import deque
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -21,18 +23,19 @@ _CELLS_WITH_IMAGES = 30
 class Recorder:
     def __init__(self, shell: InteractiveShell) -> None:
         self._shell = shell
-        #: By execution count, oldest first.
-        self._cells: dict[int, Cell] = {}
+        #: Oldest first. Other threads read only copies of it.
+        self._cells: deque[Cell] = deque(maxlen=_KEPT_CELLS)
         self._running: Cell | None = None
         self._depth = 0
         self._is_muted = False
         self._spies = contextlib.ExitStack()
         self._read_history()
         self.start()
-
-    @property
-    def running(self) -> Cell | None:
-        return self._running
+        # The rest of the cell that is loading us.
+        under_way = shell.displayhook.exec_result
+        if self._cells and under_way and under_way.info.store_history:
+            self._cells[-1].id = getattr(under_way.info, "cell_id", None)
+            self._record(self._cells[-1])
 
     def start(self) -> None:
         self._shell.events.register("pre_run_cell", self._before_cell)
@@ -46,26 +49,25 @@ class Recorder:
     def cells(self) -> list[Cell]:
         """The latest run of each cell that a model may see, in the order in which they ran."""
         latest: dict[str, Cell] = {}
-        for cell in self._cells.copy().values():
+        for cell in self._cells.copy():
             latest.pop(cell.key, None)
             latest[cell.key] = cell
         return [cell for cell in latest.values() if not cell.is_private]
 
     def past_strings(self) -> list[tuple[str, object]]:
-        return [item for cell in self._cells.copy().values() for item in cell.strings.items()]
+        return [item for cell in self._cells.copy() for item in cell.strings.items()]
 
     def numbered(self, number: int) -> Cell | None:
-        cell = self._cells.get(number)
+        cell = self._find(number)
         return None if not cell or cell.is_private else cell
 
     def concealed_ids(self) -> set[str | None]:
-        latest = {cell.id: cell.is_concealed for cell in self._cells.copy().values()}
+        latest = {cell.id: cell.is_concealed for cell in self._cells.copy()}
         return {cell_id for cell_id, is_concealed in latest.items() if is_concealed}
 
     def conceal_running(self) -> None:
-        # In the cell that loaded us, no cell is known to be running.
-        if cell := self._running or next(reversed(self._cells.values()), None):
-            cell.is_concealed = True
+        if self._running:
+            self._running.is_concealed = True
 
     @contextlib.contextmanager
     def muted(self) -> Iterator[None]:
@@ -76,39 +78,48 @@ class Recorder:
         finally:
             self._is_muted = False
 
+    def _find(self, number: int) -> Cell | None:
+        return next((cell for cell in self._cells.copy() if cell.number == number), None)
+
     def _read_history(self) -> None:
         """Cells that ran before we were loaded, with what IPython itself kept of them."""
         history = self._shell.history_manager
         if not history:
             return
         for number, source in list(enumerate(history.input_hist_raw))[1:][-_KEPT_CELLS:]:
-            cell = self._cells[number] = Cell(source, number=number)
+            self._cells.append(cell := Cell(source, number=number))
             cell.outputs.write(history.output_hist_reprs.get(number, ""))
         error, trace = getattr(sys, "last_value", None), getattr(sys, "last_traceback", None)
         numbers = self._shell.compile._filename_map
         frames = traceback.extract_tb(trace)
-        failed = next((numbers[f.filename] for f in frames if f.filename in numbers), 0)
-        if error and failed in self._cells:
+        failed = self._find(next((numbers[f.filename] for f in frames if f.filename in numbers), 0))
+        if error and failed:
             # Not `str(error)`, which may be the user's code.
             words = [word for word in error.args if type(word) is str]
             stack = frames[next(at for at, f in enumerate(frames) if f.filename in numbers) :]
             lines = [*traceback.format_list(stack), f"{type(error).__name__}: {' '.join(words)}"]
-            self._cells[failed].outputs.error = "".join(lines)
+            failed.outputs.error = "".join(lines)
 
     def _before_cell(self, info: ExecutionInfo) -> None:
         # A cell can run another through `run_cell`, as `%%capture` does.
         self._depth += 1
-        if self._running or not info.store_history:
+        if self._running:
             return
-        shell = self._shell
-        # IPython has or has not counted this cell yet, depending on its version.
-        number = len(shell.history_manager.input_hist_raw) if shell.history_manager else 0
-        cell = Cell(info.raw_cell or "", getattr(info, "cell_id", None), number, is_running=True)
-        self._running = self._cells[number] = cell
-        self._cells.pop(number - _KEPT_CELLS, None)
-        if old := self._cells.get(number - _CELLS_WITH_IMAGES):
-            old.outputs.images = []
-        outputs = cell.outputs
+        history = self._shell.history_manager
+        cell = Cell(info.raw_cell or "", getattr(info, "cell_id", None), number=0)
+        if history and info.store_history:
+            # IPython's own count does or does not include this cell yet, depending on its version.
+            cell.number = len(history.input_hist_raw)
+        else:
+            cell.id = cell.id or uuid.uuid4().hex[:8]
+        self._cells.append(cell)
+        if len(self._cells) > _CELLS_WITH_IMAGES:
+            self._cells[-_CELLS_WITH_IMAGES].outputs.images = []
+        self._record(cell)
+
+    def _record(self, cell: Cell) -> None:
+        self._running, self._depth, cell.is_running = cell, 1, True
+        shell, outputs = self._shell, cell.outputs
 
         def on_display(
             data: dict[str, Any], *_: object, update: bool = False, **__: object

@@ -119,7 +119,7 @@ def _mentions(surface: Surface, start: str) -> dict[str, str]:
     options = {f"@{name}": one_line(summary(value), 60) for name, value in named[:_COMPLETIONS]}
     for cell in reversed(notebook.recorder.cells() if start else []):
         for mention in (f"In[{cell.number}]", f"Out[{cell.number}]"):
-            if mention.startswith(start) and not cell.is_noise:
+            if mention.startswith(start) and cell.number and not cell.is_noise:
                 options[f"@{mention}"] = one_line(cell.source, 60)
     return options
 
