@@ -65,10 +65,12 @@ def test_a_local_server_serves_the_chat_and_all_its_side_conversations(own_home,
     }
     assert client.create_session(tmp_path).model == "deepseek-flash"
 
+    client.add_server(model.url, "tiny", context_window=4096)
     small = client.create_session(tmp_path)
     small.set_model("tiny", default=True)
     small.ask("small").result()
     assert len(str(model.request("small").body)) < 8192
+    assert model.request("small").body["max_tokens"] == 1024
     assert client.create_session(tmp_path).model == "tiny"
 
     for address, message in {

@@ -49,7 +49,8 @@ def test_a_turn_a_btw_and_an_aside(own_home, server_url, model, monkeypatch, tmp
     btw = session.btw("Name one river there.").result(600)
     aside = session.aside(turn.text[:20]).ask("Is it a large city?").result(600)
     print(turn, btw, aside, sep="\n---\n")
-    assert all(answer.text.strip() and answer.usage.output for answer in (turn, btw, aside))
+    assert all(answer.text.strip() for answer in (turn, btw, aside))
+    assert max(answer.usage.output for answer in (turn, btw, aside)) > 3
     assert turn.usage.input < btw.usage.input < 4096
     assert len(session.messages) == 2
     assert not model.requests

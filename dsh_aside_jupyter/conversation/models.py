@@ -12,6 +12,7 @@ from ..host import loop
 from ..host.connection import Connection
 from ..host.wire import Catalog, CatalogModel, Json, Route
 from .demo import DEMO, Demo
+from .providers import real_window
 
 _CATALOG_EVENTS = ("llm/", "credentials/", "settings/")
 
@@ -114,7 +115,7 @@ class Models:
             except HostError:
                 # The provider has gone. The call that needs it will say so.
                 return ModelInfo()
-            window = found.get("context", {}).get("contextWindow", sys.maxsize)
+            window = real_window(route, found.get("context", {}).get("contextWindow", sys.maxsize))
             self._info[key] = ModelInfo(window, "image" in found.get("inputModalities", ["image"]))
         return self._info.get(key, ModelInfo())
 

@@ -16,9 +16,13 @@ from ..host.wire import Json, Route
 if TYPE_CHECKING:
     from .models import Models
 
-# Few local servers report their window. Too small a guess only compacts early.
+# Few local servers report their window.
 ASSUMED_WINDOW = 8192
 _MIN_WINDOW = 2048
+# DSH's OpenAI adapter keeps this much of a window free, and cuts the answer to make it so. That
+# leaves a 4,096-token model one token to answer in, so we declare our windows this much larger.
+_ADAPTER_RESERVE = 4096
+_SERVER_PREFIX = "server-"
 _DEEPSEEK_KEY = "DEEPSEEK_API_KEY"
 
 
@@ -80,7 +84,7 @@ class Providers:
             raise InputError(f"The context window must be at least {_MIN_WINDOW} tokens.")
         url = _base_url(address)
         parts = urlsplit(url)
-        provider = "server-" + re.sub(
+        provider = _SERVER_PREFIX + re.sub(
             r"[^a-z0-9]+", "-", (parts.netloc + parts.path).lower()
         ).strip("-")
         await self._models.load()
@@ -99,6 +103,14 @@ class Providers:
         if is_first:
             await self._models.make_default(route)
         return route
+
+
+def real_window(route: Route, declared: int) -> int:
+    return (
+        max(0, declared - _ADAPTER_RESERVE)
+        if route.provider.startswith(_SERVER_PREFIX)
+        else declared
+    )
 
 
 async def register_server(
@@ -120,7 +132,11 @@ async def register_server(
             "maxTokensField": "max_tokens",
         },
         "models": [
-            {"id": model, "contextWindow": window, "maxTokens": min(window // 8, 8192)}
+            {
+                "id": model,
+                "contextWindow": window + _ADAPTER_RESERVE,
+                "maxTokens": min(window // 4, 8192),
+            }
             for model, window in server.models.items()
         ],
     }

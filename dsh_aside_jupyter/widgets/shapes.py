@@ -10,6 +10,7 @@ from ..conversation.chat import MainChat
 from ..conversation.interactions import Interaction
 from ..conversation.messages import ImagePart, Message, Part, TextPart, ToolPart
 from ..conversation.models import Listed
+from ..conversation.providers import real_window
 from ..conversation.rail import AsideRecord
 from ..conversation.thread import SideThread
 from ..host.wire import Json
@@ -76,7 +77,7 @@ def conversation_shape(conversation: Conversation) -> Json:
         "effort": route.reasoning_effort if route else None,
         "usage": asdict(facts.usage),
         "contextTokens": facts.context_tokens,
-        "contextWindow": facts.context_window,
+        "contextWindow": real_window(route, facts.context_window) if route else 0,
         "waiting": [{**message_shape(m), "error": errors.get(m.id)} for m in conversation.waiting],
         "interactions": [interaction_shape(each) for each in conversation.interactions],
     }

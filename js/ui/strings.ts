@@ -52,8 +52,8 @@ const STRINGS = {
   compacted: ["Earlier messages were compacted", "较早的消息已压缩"],
   stopped: ["Stopped.", "已停止。"],
   truncated: [
-    "Cut off at the model's output limit. Ask it to go on.",
-    "已达模型输出上限。可以让它继续。",
+    "Cut off at the model's limit. Ask it to go on or, if the context is full, run /compact.",
+    "已达模型上限。可以让它继续；若上下文已满，请运行 /compact。",
   ],
   queued: ["Queued", "排队中"],
   notSent: ["Not sent.", "未发送。"],
