@@ -6,10 +6,16 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from . import kernel, large, panel, side
+from . import kernel, large, panel, side, sidebar
 from .bench import Bench
 
-GROUPS = {"kernel": kernel.run, "side": side.run, "panel": panel.run, "large": large.run}
+GROUPS = {
+    "kernel": kernel.run,
+    "side": side.run,
+    "panel": panel.run,
+    "sidebar": sidebar.run,
+    "large": large.run,
+}
 
 parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
 parser.add_argument("groups", nargs="*", help=f"any of: {', '.join(GROUPS)}")

@@ -117,7 +117,7 @@ def _kernels(bench: Bench, count: int) -> Timings:
 
 def _long_chat_shown(panel: Ours, messages: int) -> Timings:
     yield "sidebar, open", panel.open(messages).in_dom
-    yield "sidebar, Enter → first token", panel.ask(word := uuid.uuid4().hex[:8], word).in_dom
+    yield "sidebar, Enter → first token", panel.first_token()
     panel.close()
 
 
@@ -163,9 +163,8 @@ def _many_cards(panel: Ours, count: int) -> Timings:
 
 def _many_cells(panel: Ours, count: int) -> Timings:
     panel.show(panel.prepare(4, [f"value_{n} = {n}\n" * 5 for n in range(count)]), "Answer 2:")
-    yield "sidebar, Enter → first token", panel.ask(word := uuid.uuid4().hex[:8], word).in_dom
+    yield "sidebar, Enter → first token", panel.first_token()
     lab, word = panel.lab, uuid.uuid4().hex[:8]
-    panel.bench.model.reset()
     panel.bench.model.reply(ToolCall("notebook_list_cells"))
     panel.bench.model.reply(word)
     yield (

@@ -52,6 +52,10 @@ class Panel(ABC):
         page.wait_for_timeout(0 if self.bench.quick else 1000)
         return until_text(page, until, partial(page.keyboard.press, "Enter"), "keydown")
 
+    def first_token(self) -> float:
+        word = f"W{uuid.uuid4().hex[:8]}"
+        return self.ask(word, f"{word} is the answer.").in_dom
+
     def close(self) -> None:
         self.lab.close()
 

@@ -63,7 +63,15 @@ def _measure(bench: Bench, session: dsh.Session) -> dict[str, list[float]]:
         reply.result()
         assert shares_prefix(bench.model.requests[-1], bench.model.requests[0])
 
-    for _ in bench.runs(9):
+    def aside() -> None:
+        first_token("a new aside", session.aside(FIRST_WORD).ask)
+
+    def fork() -> None:
+        time.sleep(_SETTLE_SECONDS)
+        forking = _stock_fork(session._conversation.hub.connection, session.id)
+        figures["fork"].append(milliseconds(partial(loop.run, forking)))
+
+    for run in bench.runs(16):
         main_turn()
         first_token("first `%btw` after a turn", session.btw)
         first_token("a later `%btw`", session.btw)
@@ -71,10 +79,9 @@ def _measure(bench: Bench, session: dsh.Session) -> dict[str, list[float]]:
         with session.side() as side:
             first_token("first `%side` after a turn", side.ask)
             first_token("a later `%side` question", side.ask)
-        first_token("a new aside", session.aside(FIRST_WORD).ask)
-        time.sleep(_SETTLE_SECONDS)
-        connection = session._conversation.hub.connection
-        figures["fork"].append(milliseconds(partial(loop.run, _stock_fork(connection, session.id))))
+        # In turns, since whichever goes second finds the Host's code and caches warm.
+        for measure in (aside, fork)[:: 1 if run % 2 else -1]:
+            measure()
     return figures
 
 

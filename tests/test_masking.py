@@ -92,3 +92,10 @@ def test_a_selection_through_a_secret_keeps_none_of_it():
         cell_id="a", prefix="password = 'hun", exact="ter2-hun", suffix="ter2'", start=15
     )
     assert "hun" not in str(anchor.masked(mask).to_wire())
+
+
+def test_an_anchor_does_not_store_the_end_of_a_key_as_its_context():
+    anchor = Anchor(
+        cell_id="a", prefix="9f8e7d6c5b4a39281706f5e4d3c2')\n", exact="run", suffix="()"
+    )
+    assert (anchor.masked(mask).prefix, anchor.masked(mask).suffix) == ("", "()")

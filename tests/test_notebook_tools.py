@@ -112,3 +112,27 @@ def test_a_kernel_that_is_stuck_or_gone_gives_a_tool_error(kernel, client, model
     gate.open()
     reply.result(5)
     assert "not connected" in results(model)[0]
+
+
+def test_a_secret_cannot_be_read_in_pieces(kernel, model):
+    kernel.run(
+        "import types\nkey = 'ABCDEFGH'\n"
+        "url, db_password = f'postgres://me:{key}@db', key[::-1]\n"
+        "settings = types.SimpleNamespace(token=key[:4].encode())"
+    )
+    model.reply(*map(describe, ["url[14:19]", "db_password[1:]", "settings.token", "url[:8]"]))
+    kernel.run("%dsh --no-context look")
+    *hidden, scheme = results(model)
+    assert all("mask" in text and not set(text) & set("ABCDEFGH") for text in hidden)
+    assert scheme.endswith("'postgres'")
+
+
+def test_tools_come_back_to_a_kernel_after_another_has_had_its_notebook(start_kernel, model):
+    first = start_kernel()
+    first.run("who = 'first'\n%dsh hello")
+    second = start_kernel()
+    second.run("%dsh hello")
+    second.close()
+    model.reply(describe("who"))
+    first.run("%dsh who is there?")
+    assert results(model) == ["str, length 5\n'first'"]

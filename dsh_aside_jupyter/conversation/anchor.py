@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 
 from ..host.records import Stored
 from .messages import Message
 
 _CONTEXT_LENGTH = 32
+_PART_OF_KEY = re.compile(r"(?=[A-Za-z]*\d)[A-Za-z\d]{8}")
 
 
 class Anchor(Stored):
@@ -54,6 +56,9 @@ class Anchor(Stored):
         """Without secrets. One that the selection cuts in two takes its context with it."""
         whole = self.prefix + self.exact + self.suffix
         if mask(whole) == whole:
-            return self
+            # The context's own ends can cut a key, which then has no prefix to be known by.
+            prefix = "" if _PART_OF_KEY.match(self.prefix) else self.prefix
+            suffix = "" if _PART_OF_KEY.match(self.suffix[::-1]) else self.suffix
+            return self.model_copy(update={"prefix": prefix, "suffix": suffix})
         exact = mask(self.exact) if mask(self.exact) in mask(whole) else mask(whole)
         return self.model_copy(update={"exact": exact, "prefix": "", "suffix": ""})

@@ -45,6 +45,10 @@ class AsideChat(Hosted):
         return self.id not in self.parent.rail.records
 
     @property
+    def owner(self) -> Json | None:
+        return self.parent.owner
+
+    @property
     def route(self) -> Route | None:
         return self._choice or self.fold.facts.route or self.parent.route
 

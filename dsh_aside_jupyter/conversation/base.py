@@ -98,16 +98,16 @@ class Conversation(ABC):
     async def retry(self, message_id: str) -> Reply:
         """Ask again: a message that was not sent, or the question of a turn that failed."""
         if (unsent := self.pending.get(message_id)) and unsent.is_abandoned:
-            # The same id, so that it is not doubled if the Host did get it. The model that
-            # the question named may be why it failed.
-            return self.ask(replace(unsent.question, model=None, effort=None))
+            # With the same id, so that it is not doubled if the Host did get it.
+            return self.ask(unsent.question)
         notice = self.transcript.get(message_id)
         turn = self.transcript.of_turn(notice.turn) if notice else []
         asked = next((message for message in turn if message.role == "user"), None)
         if not asked:
             raise InputError("That turn has no question to ask again.")
         images = [await self.image(p.image) for p in asked.parts if isinstance(p, ImagePart)]
-        return self.ask(Question(asked.text, images))
+        # The history has whatever context the user wanted with it.
+        return self.ask(Question(asked.text, images, context=False))
 
     async def withdraw(self, message_id: str) -> None:
         """Take back one of the `waiting` messages."""
@@ -159,11 +159,9 @@ class Conversation(ABC):
         return await self.hub.models.prepare(self.route)
 
     async def _notebook_context(self, pending: Pending, route: Route) -> Content:
-        return (
-            await self._render(pending.capture, route, self._known)
-            if pending.capture
-            else Content()
-        )
+        if not pending.capture:
+            return Content()
+        return await self._render(pending.capture, route, self._known)
 
     async def _render(
         self, capture: Capture, route: Route | None, known: dict[str, str]
@@ -180,7 +178,10 @@ class Conversation(ABC):
 
     def _accept(self, pending: Pending) -> None:
         earlier = self.pending.get(pending.question.id)
-        if earlier and not earlier.is_abandoned:
+        is_repeat = (
+            not earlier.is_abandoned if earlier else self.transcript.get(pending.question.id)
+        )
+        if is_repeat:
             return
         self.pending[pending.question.id] = pending
         pending.task = loop.spawn(self._send(pending))

@@ -82,8 +82,14 @@ class MainChat(Hosted):
         self._permission = permission and _checked(permission)
         self._locate = locate
         self._governed_on: object = None
+        self._is_ours = False
         self._locating = asyncio.Lock()
         self._creating = asyncio.Lock()
+
+    @property
+    def owner(self) -> Json | None:
+        kernel = self.hub.connection.kernel_id
+        return {"session": self.id, "kernel": kernel} if self._is_ours else None
 
     @property
     def cwd(self) -> str:
@@ -165,10 +171,11 @@ class MainChat(Hosted):
             return
         ours = hub.notebook_key
         record = await hub.chat_records.read(self.id)
-        if claim or not record or (hub.notebook and record.notebook in ("", ours)):
-            policy = chat_policy(hub.notebook)
-            kernel = hub.connection.kernel_id
-            await hub.connection.plugin("govern", session=self.id, kernel=kernel, policy=policy)
+        self._is_ours = claim or not record or bool(hub.notebook and record.notebook in ("", ours))
+        if self._is_ours:
+            await hub.connection.plugin(
+                "govern", owner=self.owner, policy=chat_policy(hub.notebook)
+            )
             if not record or record.notebook != ours:
                 await hub.chat_records.write(self.id, ChatRecord(notebook=ours))
         self._governed_on = link
@@ -202,18 +209,17 @@ class MainChat(Hosted):
             route, facts = self.route, self.fold.facts
             preset = await self.preset_for(route) if route else None
             if not self.exists or (preset == _SMALL_PRESET) != (facts.preset == _SMALL_PRESET):
-                await self._call(
-                    "session/create", cwd=self.cwd, **{"agentPreset": preset} if preset else {}
-                )
+                chosen = {"agentPreset": preset} if preset else {}
+                await self._call("session/create", cwd=self.cwd, **chosen)
                 if not self.exists:
                     await self.mirror.sync(again=True)
             # Not only on creation: the kernel or the Host may have died straight after that.
             if self._needs_permission:
                 await self._execute(f"/permission {self.permission}")
             await self.govern()
-            if route and (
-                self._choice or not (self.fold.facts.route or self.hub.models.is_default(route))
-            ):
+            # Left alone, the session would take the Host's default, even one that has no key.
+            is_settled = route and (self.fold.facts.route or self.hub.models.is_default(route))
+            if route and (self._choice or not is_settled):
                 await self._use(route)
 
 

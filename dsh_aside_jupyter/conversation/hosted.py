@@ -38,6 +38,14 @@ class Hosted(Conversation):
         self.fold.withdrawn.connect(self._on_withdrawn)
 
     @property
+    @abstractmethod
+    def owner(self) -> Json | None:
+        """If the notebook tools are ours to serve: for which chat, and in which kernel.
+
+        It goes with each prompt, since another kernel may have had the same notebook meanwhile.
+        """
+
+    @property
     def exists(self) -> bool:
         return self.mirror.exists
 
@@ -151,13 +159,15 @@ class Hosted(Conversation):
         request = {
             "sessionId": self.id,
             "requestId": question.id,
-            "mode": "steer" if question.steer else "queue",
+            "mode": "queue",
             "content": question.content.to_blocks(),
         }
         if connection.has_plugin:
             context = await self._context(pending, route)
             pending.sent = True
-            await connection.plugin("prompt", request=request, context=context.to_blocks())
+            await connection.plugin(
+                "prompt", request=request, context=context.to_blocks(), owner=self.owner
+            )
         else:
             pending.sent = True
             await connection.call("session/prompt", request=request)
@@ -228,7 +238,8 @@ class Hosted(Conversation):
         self.fold, self.has_older = self.mirror.fold, self.mirror.has_older
         if event and event.type == "compaction/summary":
             self.forget_context()
-        if event and event.type == "turn/end" and event.data["reason"]["kind"] != "completed":
+        ending = self.fold.endings.get(self.fold.turn)
+        if event and event.type == "turn/end" and ending and ending.kind != "completed":
             # The turn may have ended before the model was given its context.
             if not any(m.role == "assistant" for m in self.transcript.of_turn(self.fold.turn)):
                 self.forget_context()

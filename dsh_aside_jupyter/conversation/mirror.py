@@ -6,6 +6,8 @@ import asyncio
 import contextlib
 from collections.abc import Callable
 
+from pydantic import ValidationError
+
 from ..errors import DshError, HostError, HostUnavailable
 from ..host import loop
 from ..host.connection import Connection
@@ -90,7 +92,7 @@ class Mirror:
             async with contextlib.aclosing(
                 link.stream("session/follow", {"request": request})
             ) as items:
-                await self._rebuild(Snapshot.model_validate(await anext(items)))
+                await self._rebuild(_snapshot(await anext(items)))
                 ready.set_result(None)
                 self.advanced.emit(None)
                 async for item in items:
@@ -121,11 +123,6 @@ class Mirror:
                 self.advanced.emit(event)
 
     async def _rebuild(self, snapshot: Snapshot) -> None:
-        if snapshot.header.version != _LOG_FORMAT:
-            raise HostUnavailable(
-                f"The Host writes version {snapshot.header.version} of DSH's log format, and we"
-                f" read version {_LOG_FORMAT}, that of DSH {RUNTIME_VERSION}. Run that DSH."
-            )
         async with self._paging:
             page: Page = snapshot
             events = page.events
@@ -163,3 +160,14 @@ class Mirror:
             "turnWindow": {"minMessages": messages, "minTurns": 2},
             "maxMessages": 2**31,
         }
+
+
+def _snapshot(item: Json) -> Snapshot:
+    version = item.get("header", {}).get("version")
+    if version == _LOG_FORMAT:
+        with contextlib.suppress(ValidationError):
+            return Snapshot.model_validate(item)
+    raise HostUnavailable(
+        f"We cannot read this Host's logs. They are in version {version} of DSH's format, and we"
+        f" read version {_LOG_FORMAT} as DSH {RUNTIME_VERSION} writes it. Run that DSH."
+    )

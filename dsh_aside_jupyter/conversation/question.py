@@ -25,8 +25,6 @@ class Question:
     effort: str | None = None
     #: Whether to attach notebook context. None leaves it to the configuration.
     context: bool | None = None
-    #: Whether to join the running turn instead of waiting for the next.
-    steer: bool = False
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     def __post_init__(self) -> None:

@@ -91,7 +91,6 @@ class Projections(Wire):
 
 
 class Header(Wire):
-    version: int
     cwd: str = ""
 
 
@@ -107,7 +106,6 @@ class SessionSummary(Wire):
     updated_at: float
     cwd: str = ""
     blank: bool = False
-    running: bool = False
     origin: str | None = None
     projections: Projections | None = None
 

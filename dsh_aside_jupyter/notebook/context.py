@@ -82,7 +82,7 @@ class NotebookCapture:
 
     def _look_up(self, mention: str, namespace: dict[str, object]) -> Content | Description:
         if not (named := CELL.fullmatch(mention)):
-            return Description(partial(resolve, mention, namespace), self._masker)
+            return Description(partial(resolve, mention, namespace, self._masker), self._masker)
         cell = self._notebook.recorder.numbered(int(named[2]))
         if not cell:
             return Content("[no such cell is available]")

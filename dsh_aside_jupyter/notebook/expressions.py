@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..errors import InputError
+from .masking import MASK, Masker, looks_secret
 from .variables import type_name
 
 _GRAMMAR = "Give a variable's name, with .attribute and [literal] steps only."
@@ -16,33 +17,36 @@ _SEALED_PACKAGES = ("dsh_aside_jupyter", "IPython", "ipykernel")
 _SEALED_TYPES = (types.FrameType, types.TracebackType)
 
 
-def resolve(expression: str, variables: Mapping[str, object]) -> object:
+def resolve(expression: str, variables: Mapping[str, object], masker: Masker) -> object:
     try:
         tree = ast.parse(expression.strip(), mode="eval")
     except (SyntaxError, ValueError, RecursionError):
         raise InputError(_GRAMMAR) from None
-    return _value(tree.body, variables)
+    return _value(tree.body, variables, masker)
 
 
-def _value(node: ast.expr, variables: Mapping[str, object]) -> Any:
+def _value(node: ast.expr, variables: Mapping[str, object], masker: Masker) -> Any:
     match node:
         case ast.Name(name):
             if name not in variables:
                 raise InputError(f"There is no variable {name}.")
             value = variables[name]
         case ast.Attribute(parent, name) if not name.startswith("_"):
-            owner = _value(parent, variables)
+            owner = _value(parent, variables, masker)
             if isinstance(owner, types.ModuleType):
                 raise InputError("The contents of modules are not described.")
             value = getattr(owner, name)
         case ast.Subscript(parent, index):
-            value = _value(parent, variables)[_index(index)]
+            owner, key = _value(parent, variables, masker), _index(index)
+            # Masked first, since a slice of a secret no longer looks like one.
+            value = (masker.mask(owner) if isinstance(owner, str) else owner)[key]
+            name = key if isinstance(key, str) else ""
         case _:
             raise InputError(_GRAMMAR)
     is_namespace = type(value) is dict and "_ih" in value
     if is_namespace or type_name(value)[0] in _SEALED_PACKAGES or isinstance(value, _SEALED_TYPES):
         raise InputError("That belongs to the shell or to a conversation, and is not described.")
-    return value
+    return MASK if isinstance(value, str | bytes) and looks_secret(name) else value
 
 
 def _index(node: ast.expr | None) -> object:

@@ -56,6 +56,11 @@ _MAY_BE_ASSIGNED = ("secret", "pass", "pwd", "token", "credential", "key", "sig=
 _MARGIN = 2000
 
 
+def looks_secret(name: str) -> bool:
+    is_like_one = _SECRET_NAME.search(name) or _SECRET_ENVIRONMENT.search(name)
+    return bool(is_like_one) and not _HARMLESS.fullmatch(name)
+
+
 def find_secrets(named: list[tuple[str, object]]) -> set[str]:
     """The values whose names look secret, there or in a small dict of settings."""
     settings = [v.copy() for _, v in named if type(v) is dict and len(v) <= _SETTINGS_PER_DICT]
@@ -66,8 +71,7 @@ def find_secrets(named: list[tuple[str, object]]) -> set[str]:
         if type(name) is str
         and type(value) is str
         and _SHORTEST_SECRET <= len(value) <= _LONGEST_SECRET
-        and (_SECRET_NAME.search(name) or _SECRET_ENVIRONMENT.search(name))
-        and not _HARMLESS.fullmatch(name)
+        and looks_secret(name)
         for secret in (value.strip(), repr(value.strip())[1:-1])
         if secret
     }

@@ -81,7 +81,7 @@ class NotebookTools:
         return Content(self._masker.mask("\n".join(lines)) or "No variables.")
 
     async def describe(self, expression: str) -> Content:
-        find = partial(resolve, expression, self._notebook.variables())
+        find = partial(resolve, expression, self._notebook.variables(), self._masker)
         return await Description(find, self._masker).content()
 
     async def insert_cell(self, source: str, kind: str = "code", after: str = "") -> Content:

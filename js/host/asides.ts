@@ -44,7 +44,7 @@ export class Asides {
       await this.policies.store(id, side);
       const { agent } = await ctx.agents.create({
         sessionId: id,
-        seed: [...inherited, ...own],
+        seed: [...inherited.map(withoutTimings), ...own],
         inheritedEventCount,
         meta: {
           cwd: source.header.cwd,
@@ -114,4 +114,10 @@ export class Asides {
     this.queues.set(id, settled);
     return result;
   }
+}
+
+/** The parent's log keeps each answer a second time, chunk by chunk. A child need not copy that. */
+function withoutTimings(event: SessionEvent): SessionEvent {
+  if (event.type !== "assistant/message") return event;
+  return { ...event, data: { ...event.data, stream: [] } };
 }

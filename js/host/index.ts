@@ -49,14 +49,17 @@ export async function apply(ctx: Context, config?: { idleSeconds?: number }): Pr
       kernels.broadcast({ type: "record", collection, key, value });
     },
 
-    govern: async ({ session, kernel, policy }) => {
-      if (kernel) kernels.own(session, kernel);
-      await policies.store(session, policy);
+    govern: ({ owner, policy }) => {
+      kernels.own(owner);
+      return policies.store(owner.session, policy);
     },
     "change-directory": async ({ session, cwd }) => {
       await ctx.workingDirectory.set(await liveAgent(dsh, session), cwd);
     },
-    prompt: (body, signal) => turns.prompt(body, signal),
+    prompt: (body, signal) => {
+      if (body.owner) kernels.own(body.owner);
+      return turns.prompt(body, signal);
+    },
     unstage: ({ requestId }) => turns.unstage(requestId),
     wake: ({ session }) => turns.wake(session),
     "select-model": ({ session, route }) => turns.selectModel(session, route),

@@ -37,7 +37,7 @@ export class Kernels extends EventEmitter {
     for await (const [item] of items) yield item;
   }
 
-  own(session: string, kernel: string): void {
+  own({ session, kernel }: { session: string; kernel: string }): void {
     this.owners.set(session, kernel);
   }
 

@@ -17,8 +17,9 @@ export class Records {
   list(collection: string[]): Record<string, Json | null> {
     const folder = this.path(collection);
     const files = existsSync(folder) ? readdirSync(folder) : [];
-    const keys = files.filter((f) => f.endsWith(".json")).map((f) => basename(f, ".json"));
-    return Object.fromEntries(keys.map((key) => [key, this.read(collection, decodeName(key))]));
+    const names = files.filter((file) => file.endsWith(".json"));
+    const keys = names.map((name) => decodeURIComponent(basename(name, ".json")));
+    return Object.fromEntries(keys.map((key) => [key, this.read(collection, key)]));
   }
 
   write(collection: string[], key: string, value: object): Promise<void> {
@@ -32,4 +33,3 @@ export class Records {
 }
 
 const encodeName = (name: string) => encodeURIComponent(name).replace(/^\./, "%2E");
-const decodeName = decodeURIComponent;

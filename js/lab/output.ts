@@ -40,7 +40,7 @@ export class Output extends Widget implements IRenderMime.IRenderer {
       const life = store.value?.life.value ?? "gone";
       const { pane } = this.referred;
       const isListed = !pane || store.value?.surface.value?.panes.includes(pane);
-      return life === "live" && !isListed ? "gone" : life;
+      return life === "live" && !isListed ? "closed" : life;
     });
     this.stopEffects = [
       effect(() => this.draw(shows.value, store.value)),

@@ -19,6 +19,7 @@ type Said = { text: string; kind?: "error" } | undefined;
 
 const SAID_MS = 5000;
 const SLOW_MS = 700;
+const BUTTON_GOES_WITHIN_MS = 3000;
 
 /** Draw the surface that `store` mirrors. Returns the function that removes it. */
 export function mount(element: HTMLElement, store: Store, options: MountOptions = {}): () => void {
@@ -144,5 +145,5 @@ function keepFocusInside({ currentTarget, target }: MouseEvent): void {
     if (!root.contains(document.activeElement)) root.focus({ preventScroll: true });
   });
   observer.observe(root, { childList: true, subtree: true });
-  button.addEventListener("blur", () => setTimeout(() => observer.disconnect()), { once: true });
+  setTimeout(() => observer.disconnect(), BUTTON_GOES_WITHIN_MS);
 }

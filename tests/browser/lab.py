@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import uuid
 from pathlib import Path
 
 import nbformat
@@ -127,7 +128,7 @@ class Lab:
         if init:
             self.page.add_init_script(init)
         relative = self.path.relative_to(server.root).as_posix()
-        route = f"lab/workspaces/{self.path.parent.name}/tree" if app == "lab" else "notebooks"
+        route = f"lab/workspaces/{uuid.uuid4().hex}/tree" if app == "lab" else "notebooks"
         self.page.goto(f"{server.url}{route}/{relative}?token=test")
         self.wait_for_kernel()
         if app == "lab":

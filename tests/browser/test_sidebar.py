@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from dsh_aside_jupyter.testing import Gate, ToolCall
+from dsh_aside_jupyter.testing import Gate, Text, ToolCall
 
 from ..support import until
 from .lab import LOAD, Lab, button, card, chat, composer, drawer, expect, log, send, side_panel
@@ -33,6 +33,16 @@ def test_until_it_is_opened_it_starts_nothing_and_changes_nothing(open_lab, own_
     assert not own_home.path.exists()
     chat(lab.open_sidebar(), model, "Hello", "With no set-up cell.")
     assert "In[2]" in model.requests[0]
+
+    model.reply("Seen", gate := Gate(), Text(" unseen" * 50, delay=0.01), end := Gate())
+    send(lab.sidebar, "Go on")
+    expect(lab.sidebar).to_contain_text("Seen")
+    lab.command("dsh-aside:toggle")
+    lab.page.wait_for_timeout(200)
+    gate.open()
+    until(lambda: lab.page.wait_for_timeout(100) or end.reached.is_set())
+    assert "unseen" not in lab.sidebar.text_content(), "tokens are not drawn while it is hidden"
+    expect(lab.open_sidebar()).to_contain_text(" unseen" * 50)
 
 
 def test_it_follows_the_notebook_through_reloads_restarts_moves_and_copies(open_lab, model):

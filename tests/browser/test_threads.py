@@ -12,7 +12,7 @@ EITHER_WAY = pytest.mark.parametrize("on", ["server", "server_without_extension"
 
 @EITHER_WAY
 def test_the_card(open_lab, model, on):
-    lab = open_lab(LOAD, "%btw why is this slow?", "x = 1", on=on)
+    lab = open_lab(f"{LOAD}\nkept_back = 1", "%btw --no-context why is this slow?", "x = 1", on=on)
     model.reply(Fail(401))
     btw = card(lab.run(0, 1))
     expect(btw).to_contain_text("rejected the API key")
@@ -24,6 +24,7 @@ def test_the_card(open_lab, model, on):
     gate.open()
     expect(btw).to_contain_text("cached")
     expect(btw).not_to_contain_text("rejected")
+    assert "kept_back" not in model.requests[-1]
     until(lambda: "Line 59" in lab.save().cells[1].outputs[0].data["text/markdown"])
 
     def scrolled(key):

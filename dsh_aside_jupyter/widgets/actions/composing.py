@@ -43,11 +43,10 @@ async def send(
     text: str,
     request: str,
     images: Uploads | None = None,
-    steer: bool = False,
     context: bool | None = None,
 ) -> Json | None:
     shown = surface.pane(pane)
-    question = Question(text, images_of(images), context=context, steer=steer, id=request)
+    question = Question(text, images_of(images), context=context, id=request)
     if command := _COMMAND.fullmatch(text.strip()):
         return await _run_command(surface, pane, command[1], command[2] or "", question)
     shown.include(request)

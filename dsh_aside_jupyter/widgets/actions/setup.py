@@ -47,10 +47,12 @@ async def make_default(surface: Surface) -> None:
 
 
 async def _carry_on(surface: Surface, route: Route | None) -> None:
-    """Use the new model in this chat, and ask the questions that were waiting for one."""
+    """Use the new model in this chat, and ask the latest question that was waiting for one."""
     if route:
         await surface.chat.choose_model(f"{route.provider}/{route.model}")
     for pane in list(surface.panes.values()):
-        for key, pending in list(pane.conversation.pending.items()):
-            if isinstance(pending.error, NoModelError):
-                await pane.conversation.retry(key)
+        pending = pane.conversation.pending
+        unsent = [key for key, each in pending.items() if isinstance(each.error, NoModelError)]
+        shown = [key for key in unsent if pane.questions is None or key in pane.questions]
+        if shown:
+            await pane.conversation.retry(shown[-1])
