@@ -6,7 +6,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from . import kernel, large, panel, side, sidebar
+from . import kernel, large, panel, side, sidebar, soak
 from .bench import Bench
 
 GROUPS = {
@@ -15,6 +15,7 @@ GROUPS = {
     "panel": panel.run,
     "sidebar": sidebar.run,
     "large": large.run,
+    "soak": soak.run,
 }
 
 parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)

@@ -14,10 +14,10 @@ from playwright.sync_api import expect
 
 import dsh_aside_jupyter as dsh
 from dsh_aside_jupyter.testing import Gate, Text, ToolCall
-from tests.browser.lab import LOAD, Lab, Server, button, card, chromium, composer, send
+from tests.browser.lab import LOAD, Lab, Server, card, chromium, send
 from tests.support.kernels import Kernel
 
-from .bench import FIRST_WORD, LAST_WORD, Bench, megabytes, milliseconds, report
+from .bench import FIRST_WORD, LAST_WORD, Bench, milliseconds, report
 from .inputs import long_chat, rich_answer
 from .kernel import first_token
 from .panels import Ours
@@ -39,10 +39,11 @@ def run(bench: Bench) -> None:
         _compare(bench, "a 5,000-line code block", 5000, lambda size: _shown(panel, _code(size)))
         _compare(bench, "50 `%btw` cells", 50, partial(_many_cards, panel))
         _compare(bench, "a 1,000-cell notebook", 1000, partial(_many_cells, panel))
-        _soak(panel)
 
 
 def _compare(bench: Bench, subject: str, size: int, measure: Callable[[int], Timings]) -> None:
+    # A new Host, which is not holding the sessions of the subjects before.
+    bench.home.stop_host()
     size = bench.size(size)
     small = {} if bench.quick else dict(measure(max(1, size // 10)))
     for name, value in measure(size):
@@ -171,35 +172,4 @@ def _many_cells(panel: Ours, count: int) -> Timings:
         "sidebar, a turn that lists the cells",
         until_text(lab.page, word, partial(send, lab.sidebar, "List"), "keydown").in_dom,
     )
-    panel.close()
-
-
-def _soak(panel: Ours) -> None:
-    """Side questions, opened and closed: memory after the first fifth, and after them all."""
-    bench = panel.bench
-    bench.home.stop_host()
-    panel.show(panel.prepare(40, ["import os; print(os.getpid())"]), "Answer 20:")
-    lab, count = panel.lab, bench.size(1000)
-    kernel = int(lab.run(0).locator(".jp-OutputArea-output").inner_text())
-    devtools = panel.browser.new_cdp_session(lab.page)
-    samples = []
-    for n in range(1, count + 1):
-        send(lab.sidebar, "/btw why?")
-        expect(button(card(lab.sidebar), "Keep as aside")).to_be_attached()
-        composer(lab.sidebar).press("Escape")
-        expect(card(lab.sidebar)).to_have_count(0)
-        bench.model.reset()
-        if n in (count // 5, count):
-            devtools.send("HeapProfiler.collectGarbage")
-            heap = devtools.send("Runtime.getHeapUsage")["usedSize"] / 2**20
-            samples.append((megabytes(kernel), heap, bench.host_megabytes()))
-    for name, before, after in zip(("kernel", "browser heap", "Host"), *samples, strict=True):
-        report(
-            f"1,000 side questions: {name}",
-            [after],
-            [before],
-            against="after 200:",
-            unit="MiB",
-            target="flat",
-        )
     panel.close()

@@ -6,8 +6,8 @@ import pytest
 
 @pytest.mark.benchmarks
 @pytest.mark.timeout(600)
-@pytest.mark.parametrize("group", ["kernel", "side", "panel", "sidebar", "large"])
+@pytest.mark.parametrize("group", ["kernel", "side", "panel", "sidebar", "large", "soak"])
 def test_ours_still_run(group, pytestconfig):
     command = [sys.executable, "-m", "benchmarks", "--quick", group]
     table = subprocess.check_output(command, cwd=pytestconfig.rootpath, text=True)
-    assert table.count(" ms") >= 4
+    assert table.count(" ms") + table.count(" MiB") >= 4

@@ -139,7 +139,7 @@ class Session(_Handle[MainChat]):
     @property
     def title(self) -> str:
         # From the listing, so that going through `client.sessions()` does not open them all.
-        if self._summary and not self._conversation.exists:
+        if self._summary and not self._conversation.mirror.is_current:
             return self._summary.title
         return self._opened().fold.facts.title
 

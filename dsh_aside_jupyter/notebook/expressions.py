@@ -39,7 +39,8 @@ def _value(node: ast.expr, variables: Mapping[str, object], masker: Masker) -> A
         case ast.Subscript(parent, index):
             owner, key = _value(parent, variables, masker), _index(index)
             # Masked first, since a slice of a secret no longer looks like one.
-            value = (masker.mask(owner) if isinstance(owner, str) else owner)[key]
+            owner = masker.mask(owner) if isinstance(owner, str) else owner
+            value = owner[key]
             name = key if isinstance(key, str) else ""
         case _:
             raise InputError(_GRAMMAR)
@@ -49,7 +50,7 @@ def _value(node: ast.expr, variables: Mapping[str, object], masker: Masker) -> A
     return MASK if isinstance(value, str | bytes) and looks_secret(name) else value
 
 
-def _index(node: ast.expr | None) -> object:
+def _index(node: ast.expr | None) -> Any:
     match node:
         case None:
             return None
