@@ -91,7 +91,6 @@ def _our_first_answer(bench: Bench, state: str, figures: dict[str, list[float]])
             figures["greeting"].append(greeting - nothing)
             figures["memory"].append(megabytes(pid) - before)
             figures["host"].append(bench.host_megabytes())
-            kernel.client.get_shell_msg(timeout=10)
             figures["again"] += [
                 milliseconds(lambda: kernel.run("%btw --wait why?")) for _ in range(5)
             ]

@@ -67,7 +67,11 @@ class Kernel:
                 break
             if message["msg_type"].endswith(("stream", "display_data", "error", "_result")):
                 result.outputs.append(message["content"])
-        result.status = self.client.get_shell_msg(timeout=60)["content"]["status"]
+        # Earlier replies may be unread: a slow start, for one, is asked twice for its kernel info.
+        while not result.status:
+            reply = self.client.get_shell_msg(timeout=60)
+            if reply["parent_header"]["msg_id"] == result.request:
+                result.status = reply["content"]["status"]
         return result
 
     def run(self, code, cell_id=None, *, fails=False):
