@@ -1,9 +1,13 @@
-"""Cutting text to size."""
+"""Cutting text to size, and telling its code from its prose."""
+
+import re
 
 from .errors import InputError
 
 MAX_QUESTION = 500_000
 MAX_QUOTE = 100_000
+#: Fenced or inline code in Markdown. A fence that is never closed runs to the end.
+MARKDOWN_CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
 
 
 def clip(text: str, limit: int) -> str:

@@ -119,10 +119,10 @@ class AsideChat(Hosted):
         quote = instructions.quotation(self.anchor.exact, self.anchor.source)
         notebook = await self._notebook_context(pending, route)
         sections = [
-            note if self._is_news("boundary", note) else "",
+            note if self._known.is_news("boundary", note) else "",
             self._basis.digest if self._basis and is_first else "",
             notebook.text,
-            quote if self.anchor.exact and self._is_news("quote", quote) else "",
+            quote if self.anchor.exact and self._known.is_news("quote", quote) else "",
         ]
         images = [*notebook.images, *(self.images if is_first else ())]
         context = Content("\n\n".join(filter(None, sections)), images)

@@ -18,7 +18,7 @@ from .messages import ImagePart, Message
 from .models import ModelInfo
 from .question import Pending, Question
 from .reply import Answer, Reply, ReplyFeed
-from .surroundings import Capture, Content, Image
+from .surroundings import Capture, Content, Image, Known
 from .transcript import Change, Dropped, Grown, Put
 
 if TYPE_CHECKING:
@@ -44,8 +44,7 @@ class Conversation(ABC):
         self.pending: dict[str, Pending] = {}
         #: The user's choice of model, while there is no log to hold it.
         self._choice: Route | None = None
-        #: What the model has been told, by topic, so that a later question does not repeat it.
-        self._known: dict[str, str] = {}
+        self._known = Known()
         self._in_order = asyncio.Lock()
         self.transcript.changed.connect(self._feed_replies)
 
@@ -163,18 +162,12 @@ class Conversation(ABC):
             return Content()
         return await self._render(pending.capture, route, self._known)
 
-    async def _render(
-        self, capture: Capture, route: Route | None, known: dict[str, str]
-    ) -> Content:
+    async def _render(self, capture: Capture, route: Route | None, known: Known) -> Content:
         model = await self.hub.models.info(route) if route else ModelInfo()
         # A token is about four characters, so this is at most a quarter of the window.
         budget = min(DshAside.instance().context_budget, model.context_window)
         context = await capture.render(budget, known)
         return context if model.sees_images else context.without_images()
-
-    def _is_news(self, topic: str, text: str) -> bool:
-        known, self._known[topic] = self._known.get(topic), text
-        return known != text
 
     def _accept(self, pending: Pending) -> None:
         earlier = self.pending.get(pending.question.id)

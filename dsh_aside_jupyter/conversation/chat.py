@@ -17,7 +17,7 @@ from . import instructions
 from .hosted import Hosted
 from .policies import chat_policy
 from .rail import Rail
-from .surroundings import Capture, Content
+from .surroundings import Capture, Content, Known
 
 if TYPE_CHECKING:
     from .hub import Hub
@@ -152,7 +152,7 @@ class MainChat(Hosted):
 
     async def preview(self, capture: Capture) -> Content:
         """The context that a question asked now would get."""
-        return await self._render(capture, self.route, dict(self._known))
+        return await self._render(capture, self.route, Known(self._known))
 
     async def preset_for(self, route: Route) -> str | None:
         """The agent preset of this chat, or the one that it would be created with."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from ..text import clip, one_line
+from ..text import MARKDOWN_CODE, clip, one_line
 from .messages import Message, ToolPart
 
 SYSTEM = (
@@ -19,7 +19,6 @@ HIDDEN_NOTEBOOK = (
     " notebook_list_cells, notebook_read_cell and the other notebook tools."
 )
 
-_CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
 _TOOL_MARKUP = re.compile(
     r"<[|｜]+\s*(?:DSML|tool[▁_]call)|<(?:tool_call|function_calls)>|<invoke name=|\[TOOL_CALLS\]"
 )
@@ -27,7 +26,7 @@ _TOOL_MARKUP = re.compile(
 
 def has_tool_markup(text: str) -> bool:
     """Whether the model wrote a tool call as text. Showing one as code is not that."""
-    return bool(_TOOL_MARKUP.search(_CODE.sub("", text)))
+    return bool(_TOOL_MARKUP.search(MARKDOWN_CODE.sub("", text)))
 
 
 def boundary(allowed: Sequence[str]) -> str:

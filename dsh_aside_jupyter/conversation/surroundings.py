@@ -34,13 +34,22 @@ class Content:
         return text + [image.to_block() for image in self.images]
 
 
+class Known(dict[str, str]):
+    """What the model has been told, by topic, so that a later question does not repeat it."""
+
+    def is_news(self, topic: str, text: str) -> bool:
+        """Whether `text` has yet to be told. From now on it counts as told."""
+        before, self[topic] = self.get(topic), text
+        return before != text
+
+
 class Capture(Protocol):
     """The notebook as it was when a question was asked."""
 
     def settle(self) -> None:
         """Wait, briefly, until later code can no longer change what was captured."""
 
-    async def render(self, budget: int, known: dict[str, str]) -> Content:
+    async def render(self, budget: int, known: Known) -> Content:
         """What is not yet in `known`, which is brought up to date."""
 
 

@@ -91,8 +91,8 @@ class SideThread(Conversation):
         note = instructions.boundary(allowed)
         notebook = await self._notebook_context(pending, route)
         sections = [
-            note if self._is_news("boundary", note) else "",
-            basis.digest if self._is_news("digest", basis.digest) else "",
+            note if self._known.is_news("boundary", note) else "",
+            basis.digest if self._known.is_news("digest", basis.digest) else "",
             notebook.text,
         ]
         context = Content("\n\n".join(filter(None, sections)), notebook.images)

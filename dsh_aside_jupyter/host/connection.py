@@ -71,12 +71,9 @@ class Connection:
     async def plugin(self, operation: str, /, **body: object) -> Any:
         """Call one of our plugin's operations, all of which are safe to repeat."""
         await self.require_plugin()
-
-        async def call(link: Link) -> Any:
-            [value] = [value async for value in link.plugin(operation, body)]
-            return value
-
-        return await self._retrying(call, repeatable=True)
+        return await self._retrying(
+            lambda link: link.plugin_value(operation, body), repeatable=True
+        )
 
     async def plugin_stream(self, operation: str, /, **body: object) -> AsyncGenerator[Any, None]:
         await self.require_plugin()

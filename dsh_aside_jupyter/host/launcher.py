@@ -61,7 +61,7 @@ async def _retire(running: Running, *, if_unused: bool = False) -> bool:
     link = Link(running.address, ca_file="")
     try:
         await link.open()
-        [agreed] = [value async for value in link.plugin("retire", {"ifUnused": if_unused})]
+        agreed = await link.plugin_value("retire", {"ifUnused": if_unused})
     except DshError:
         return False
     finally:

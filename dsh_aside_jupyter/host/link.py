@@ -140,6 +140,11 @@ class Link:
                             raise _refusal(item["error"])
                         yield item["value"]
 
+    async def plugin_value(self, operation: str, body: Json) -> Any:
+        """The result of an operation that yields exactly one value."""
+        [value] = [value async for value in self.plugin(operation, body)]
+        return value
+
     async def _authenticate(self) -> None:
         base = self._address.base
         query = {"token": self._address.token, "interactions": "answer"}

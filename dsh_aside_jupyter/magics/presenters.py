@@ -24,6 +24,7 @@ from ..widgets.surface import Surface
 
 _TERMINAL_HISTORY = 20
 _STOP_SECONDS = 5
+_CONTROLS = {code: None for code in (*range(32), *range(127, 160)) if code not in (9, 10)}
 
 
 class Presenter(Protocol):
@@ -124,9 +125,7 @@ def _asked(question: Question) -> Message:
 
 def _printable(text: str) -> str:
     """Without the control characters through which a model could drive the terminal."""
-    return text.translate(
-        {code: None for code in (*range(32), *range(127, 160)) if code not in (9, 10)}
-    )
+    return text.translate(_CONTROLS)
 
 
 def _wait(reply: Reply) -> None:

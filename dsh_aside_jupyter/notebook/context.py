@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..config import DshAside
-from ..conversation.surroundings import Content, Image
+from ..conversation.surroundings import Content, Image, Known
 from ..errors import DshError
 from ..text import clip
 from . import rendering, variables
@@ -57,7 +57,7 @@ class NotebookCapture:
             if isinstance(attached, Description):
                 attached.wait()
 
-    async def render(self, budget: int, known: dict[str, str]) -> Content:
+    async def render(self, budget: int, known: Known) -> Content:
         is_update = "notebook" in known
         scope = "Only what has changed since it was last attached." if is_update else self._name
         opening = _OPENING.format(scope=scope)
@@ -104,11 +104,13 @@ class NotebookCapture:
             return ""
         traceback = rendering.traceback_of(cell, self._masker, limit)
         text = f"## The last error, in {cell.label}\n{traceback}"
-        return room.take(text) if room.is_news("error", text) else ""
+        return room.take(text) if room.known.is_news("error", text) else ""
 
     def _render_variables(self, room: _Room, share: int) -> str:
         lines = [
-            line for name, line in self._variables.items() if room.is_news(f"variable {name}", line)
+            line
+            for name, line in self._variables.items()
+            if room.known.is_news(f"variable {name}", line)
         ]
         for topic in [topic for topic in room.known if topic.startswith("variable ")]:
             if (name := topic.removeprefix("variable ")) not in self._names:
@@ -126,7 +128,7 @@ class NotebookCapture:
         room.left -= len(title) + len(_CUT_NOTE) + 16
         for cell in by_priority:
             # A cell that is cut counts as told, or each later turn would bring older cells.
-            if not room.is_news(
+            if not room.known.is_news(
                 f"cell {cell.key}", f"{cell.label}{hash((cell.source, cell.outputs.text))}"
             ):
                 continue
@@ -142,31 +144,21 @@ class NotebookCapture:
     async def _other_cells(self) -> list[Cell]:
         """What only the live document has: Markdown, and code that is unrun or edited since."""
         notebook, nearby = self._notebook, []
-        if notebook.document and notebook.document.is_answering:
+        if document := notebook.live_document:
             with contextlib.suppress(DshError):
-                nearby = await notebook.document.nearby()
+                nearby = await document.nearby()
         shown = {cell.source for cell in self._recent}
-        concealed = notebook.recorder.concealed_ids()
-        return [
-            cell
-            for cell in nearby
-            if not (
-                cell.source in shown or cell.id in concealed or cell.is_private or cell.is_noise
-            )
-        ]
+        visible = notebook.recorder.without_private(nearby)
+        return [cell for cell in visible if not (cell.source in shown or cell.is_noise)]
 
 
 class _Room:
     """What is left of the budget, and what the model has already been told."""
 
-    def __init__(self, left: int, known: dict[str, str]) -> None:
+    def __init__(self, left: int, known: Known) -> None:
         self.left = left
         self.known = known
 
     def take(self, text: str) -> str:
         self.left -= len(text) + 2
         return text
-
-    def is_news(self, topic: str, text: str) -> bool:
-        before, self.known[topic] = self.known.get(topic), text
-        return before != text

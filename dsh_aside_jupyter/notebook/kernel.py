@@ -39,6 +39,11 @@ class KernelNotebook:
         return cls._of_shell[shell]
 
     @property
+    def live_document(self) -> Document | None:
+        """The document, unless its page has stopped answering."""
+        return self.document if self.document and self.document.is_answering else None
+
+    @property
     def tools(self) -> Sequence[Mapping[str, Any]]:
         from .declarations import DECLARATIONS
 

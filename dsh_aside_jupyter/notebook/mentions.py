@@ -6,10 +6,11 @@ import re
 from collections.abc import Container
 from pathlib import Path
 
+from ..text import MARKDOWN_CODE
+
 MAX_MENTIONS = 20
 
 CELL = re.compile(r"(In|Out)\[(\d{1,9})\]")
-_CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
 # Not after a letter of an e-mail address, but after Chinese, which has no spaces.
 _MENTION = re.compile(r"(?<![A-Za-z0-9_.@/])@(\w+)((?:\.[A-Za-z]\w*|\[[^\]\n]{1,100}\])*)([/-]\w)?")
 _ASCII_START = re.compile(r"\w*", re.ASCII)
@@ -19,7 +20,7 @@ def find_mentions(question: str, variables: Container[str], folder: Path) -> lis
     """What the question attaches. Any other `@word` is left for DSH, which reads it as a path."""
     found: dict[str, None] = {}
     # In pasted code, `@` is a decorator or an operator.
-    for name, steps, path_goes_on in _MENTION.findall(_CODE.sub(" ", question)):
+    for name, steps, path_goes_on in _MENTION.findall(MARKDOWN_CODE.sub(" ", question)):
         if cell := CELL.match(name + steps):
             found[cell[0]] = None
         elif name in variables:

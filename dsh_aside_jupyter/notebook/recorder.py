@@ -61,9 +61,10 @@ class Recorder:
         cell = self._find(number)
         return None if not cell or cell.is_private else cell
 
-    def concealed_ids(self) -> set[str | None]:
-        latest = {cell.id: cell.is_concealed for cell in self._cells.copy()}
-        return {cell_id for cell_id, is_concealed in latest.items() if is_concealed}
+    def without_private(self, live: list[Cell]) -> list[Cell]:
+        """Those of the document's cells that a model may see, by source and by latest run."""
+        concealed = {cell.id: cell.is_concealed for cell in self._cells.copy()}
+        return [cell for cell in live if not (cell.is_private or concealed.get(cell.id))]
 
     def conceal_running(self) -> None:
         if self._running:

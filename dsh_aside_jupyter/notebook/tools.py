@@ -67,7 +67,7 @@ class NotebookTools:
 
     async def read_cell(self, cell: str) -> Content:
         found = await self._find(cell)
-        if found.id and (document := self._live_document):
+        if found.id and (document := self._notebook.live_document):
             found = await document.cell(found.id)
         return rendering.in_full(found, self._masker, _RESULT_LIMIT)
 
@@ -127,11 +127,6 @@ class NotebookTools:
             running.cancel()
             blocked.cancel()
 
-    @property
-    def _live_document(self) -> Document | None:
-        document = self._notebook.document
-        return document if document and document.is_answering else None
-
     async def _editable_document(self) -> Document:
         if not (document := self._notebook.document):
             raise DocumentUnavailable
@@ -145,12 +140,9 @@ class NotebookTools:
 
     async def _cells(self) -> list[Cell]:
         recorder = self._notebook.recorder
-        if document := self._live_document:
+        if document := self._notebook.live_document:
             with contextlib.suppress(DocumentUnavailable):
-                concealed = recorder.concealed_ids()
-                return [
-                    c for c in await document.cells() if not (c.is_private or c.id in concealed)
-                ]
+                return recorder.without_private(await document.cells())
         return recorder.cells()
 
     async def _find(self, name: str) -> Cell:
