@@ -51,7 +51,7 @@ export class Asking {
     this.inSidebar(this.sidebar.link.value, async (store) => {
       const key = store.surface.value?.draftKey ?? "";
       if (!readDraft(key).startsWith("/btw")) writeDraft(key, `/btw ${readDraft(key)}`);
-      [store.tab.value, store.focus.value] = [null, ROOT];
+      store.showTab(null);
       if (store.drawer.value) await store.closeDrawer();
     });
   }

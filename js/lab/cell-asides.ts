@@ -13,17 +13,8 @@ export class CellAsides {
   private readonly painted = new Map<string, { highlights: Highlights[]; marks: HTMLElement }>();
   private readonly stale = new Set<string>();
   private readonly byCell = computed(() => {
-    const store = this.link.sidebar.value;
-    const listed = store?.surface.value?.asides ?? [];
-    const open = store?.drawer.value;
-    const draft =
-      open && !listed.some(({ id }) => id === open) && store.pane(open).state.value.anchor;
-    const all = [
-      ...listed,
-      ...(draft ? [{ id: open, title: "", updatedAt: 0, anchor: draft }] : []),
-    ];
     const byCell = new Map<string, AsideEntry[]>();
-    for (const aside of all) {
+    for (const aside of this.link.sidebar.value?.asidesWithDraft() ?? []) {
       const { cellId } = aside.anchor;
       if (cellId) byCell.set(cellId, [...(byCell.get(cellId) ?? []), aside]);
     }

@@ -2,6 +2,7 @@ import { batch, computed, type Signal, signal } from "@preact/signals";
 import type {
   Action,
   Anchor,
+  AsideEntry,
   Frame,
   Message,
   Operation,
@@ -86,6 +87,21 @@ export class Store {
     const pane = this.panes.get(id) ?? new Pane(id);
     this.panes.set(id, pane);
     return pane;
+  }
+
+  /** The asides to highlight: those on the rail, and an open draft, which has no title. */
+  asidesWithDraft(): AsideEntry[] {
+    const listed = this.surface.value?.asides ?? [];
+    const open = this.drawer.value;
+    if (!open || listed.some(({ id }) => id === open)) return listed;
+    const { anchor } = this.pane(open).state.value;
+    return anchor ? [...listed, { id: open, title: "", updatedAt: 0, anchor }] : listed;
+  }
+
+  /** Bring a side thread to the front or, with null, the chat, and focus its composer. */
+  showTab(thread: string | null): void {
+    this.tab.value = thread;
+    this.focus.value = thread ?? "root";
   }
 
   /** Ask for the whole state: at the start, and after a frame was lost. */

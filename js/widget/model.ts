@@ -5,7 +5,6 @@ export interface Model {
   get(name: "_has_bridge" | "_wants_focus"): boolean;
   get(name: string): string;
   on(event: "msg:custom", listener: (message: never) => void): void;
-  off(event: "msg:custom", listener: (message: never) => void): void;
   send(message: object): void;
   widget_manager: {
     get_model(id: string): Promise<Model>;

@@ -105,11 +105,7 @@ function useHighlights(body: { current: HTMLElement | null }, message: Message) 
   // As a string, so that a change elsewhere on the rail does not paint this message again.
   const wanted = useComputed(() => {
     const open = store.drawer.value;
-    const listed = store.surface.value?.asides ?? [];
-    const anchor =
-      open && !listed.some(({ id }) => id === open) && store.pane(open).state.value.anchor;
-    const all = [...listed, ...(anchor ? [{ id: open, title: "", anchor }] : [])];
-    const here = all.filter((aside) => aside.anchor.messageId === message.id);
+    const here = store.asidesWithDraft().filter((aside) => aside.anchor.messageId === message.id);
     return here.length
       ? JSON.stringify([here, here.some(({ id }) => id === open) ? open : null])
       : "";

@@ -73,7 +73,7 @@ export function Composer({ pane, onEscape }: { pane: Pane; onEscape?: () => void
       pane.sent.value++;
       if (sent?.markdown) download(title || kind, sent.markdown);
       if (sent?.said) say(sent.said);
-      if (sent?.opened) [store.tab.value, store.focus.value] = [sent.opened, sent.opened];
+      if (sent?.opened) store.showTab(sent.opened);
     } finally {
       isSending.current = false;
     }

@@ -23,11 +23,11 @@ export function SideActions({ pane }: { pane: Pane }) {
     appendToDraft(store.surface.value?.draftKey ?? "", `${text.replace(/^/gm, "> ")}\n\n`);
     say(t("sentToMain"));
     if (store.pane(ROOT).state.value.kind !== "main") return frontEnd.showChat?.();
-    [store.tab.value, store.focus.value] = [null, ROOT];
+    store.showTab(null);
   };
   const continueAsSide = async () => {
     await act("continue_as_side");
-    [store.tab.value, store.focus.value] = [pane.id, pane.id];
+    store.showTab(pane.id);
   };
 
   const actions = [

@@ -59,12 +59,9 @@ function Chat({ pane }: { pane: Pane }) {
 function Tabs({ threads, front }: { threads: Pane[]; front?: Pane }) {
   const { store } = useEnvironment();
   const close = useCloseThread();
-  const show = (id: string | null) => {
-    [store.tab.value, store.focus.value] = [id, id ?? ROOT];
-  };
   return (
     <div class="dsh-tabs">
-      <button type="button" aria-current={!front} onClick={() => show(null)}>
+      <button type="button" aria-current={!front} onClick={() => store.showTab(null)}>
         {t("chat")}
       </button>
       {threads.map((pane) => {
@@ -76,7 +73,7 @@ function Tabs({ threads, front }: { threads: Pane[]; front?: Pane }) {
               type="button"
               class="dsh-title"
               aria-current={pane === front}
-              onClick={() => show(pane.id)}
+              onClick={() => store.showTab(pane.id)}
             >
               {title}
             </button>
