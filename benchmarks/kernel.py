@@ -19,13 +19,14 @@ PEER_ASK = "%%ai openai/gpt-4\nwhy?"
 CROWDED = """
 import numpy as np, pandas as pd, time
 from dsh_aside_jupyter import runtime
+from dsh_aside_jupyter.conversation.surroundings import Known
 from dsh_aside_jupyter.host import loop
 big = pd.DataFrame({{"a": np.arange({rows}), "b": np.zeros({rows})}})
 kinds = [int, str, lambda n: [n] * 100, np.ones, lambda n: pd.DataFrame({{"x": [n], "y": "z"}})]
 globals().update({{f"v{{n}}": kinds[n % 5](n) for n in range({variables})}})
 def gather():
     started = time.perf_counter()
-    loop.run(runtime.notebook().capture("why is big slow?").render(24_000, {{}}))
+    loop.run(runtime.notebook().capture("why is big slow?").render(24_000, Known()))
     return (time.perf_counter() - started) * 1000
 """
 TIME_CELLS = """
