@@ -42,6 +42,7 @@ const LINES = [
     "- x",
     "$1 and $x$",
     "😀\r",
+    "```\rx\r\ry",
   ],
 ];
 const documents = fc
@@ -65,6 +66,18 @@ test("a finished block keeps its identity to the end", () => {
   const text = "one\n\ntwo\n\nthree\n\nfour";
   const [first] = parser.read(text.slice(0, 12), false).blocks;
   assert.equal(parser.read(text, true).blocks[0], first);
+});
+
+test("a line of code is parsed with its neighbours, however long the block has become", () => {
+  const parser = new StreamParser();
+  let text = "Here:\n\n```python\n";
+  for (let line = 0; line < 500; line++) {
+    text += `x = ${line}\n`;
+    parser.read(text, false);
+  }
+  assert.ok(parser.openLength < 20);
+  text += "```\n\nDone.";
+  assert.deepEqual(parser.read(text, true).blocks.map(shape), whole(text).map(shape));
 });
 
 test("a link defined later works once the answer is complete", () => {

@@ -10,26 +10,34 @@ const TASK = /^\[([ xX])\] /;
 // Models break lines in table cells with this. It is the only HTML that we honour.
 const LINE_BREAK = /<br ?\/?>/i;
 
+interface Container {
+  token: Token;
+  children: ComponentChild[];
+  isTask: boolean;
+}
+
 /** The view of a run of tokens. */
 export function render(tokens: Token[]): ComponentChild[] {
   const root: ComponentChild[] = [];
-  const open: { token: Token; children: ComponentChild[] }[] = [];
+  const open: Container[] = [];
   for (const [at, token] of tokens.entries()) {
     if (token.nesting > 0) {
-      open.push({ token, children: [] });
+      const isTask = token.type === "list_item_open" && taskMark(tokens[at + 2]) !== undefined;
+      open.push({ token, children: [], isTask });
       continue;
     }
     const closed = token.nesting < 0 ? open.pop() : undefined;
-    const startsItem = tokens[at - 2]?.type === "list_item_open";
-    const view = closed ? container(closed.token, closed.children) : leaf(token, startsItem);
+    const startsTask = open.at(-2)?.isTask && open.at(-2)?.token === tokens[at - 2];
+    const view = closed ? container(closed) : startsTask ? task(token) : leaf(token);
     (open.at(-1)?.children ?? root).push(view);
   }
   return root;
 }
 
-function container(token: Token, children: ComponentChild[]): ComponentChild {
+function container({ token, children, isTask }: Container): ComponentChild {
   const attribute = (name: string) => token.attrGet(name)?.toString();
   if (token.hidden) return children;
+  if (isTask) return <li class="dsh-task">{children}</li>;
   switch (token.tag) {
     case "a": {
       const href = attribute("href") ?? "";
@@ -52,10 +60,10 @@ function container(token: Token, children: ComponentChild[]): ComponentChild {
   }
 }
 
-function leaf(token: Token, startsItem: boolean): ComponentChild {
+function leaf(token: Token): ComponentChild {
   switch (token.type) {
     case "inline":
-      return startsItem ? listItem(token) : render(token.children ?? []);
+      return render(token.children ?? []);
     case "fence":
     case "code_block": {
       const [language = ""] = token.info.trim().toLowerCase().split(/\s/);
@@ -80,11 +88,16 @@ function leaf(token: Token, startsItem: boolean): ComponentChild {
   }
 }
 
-function listItem({ content, children }: Token): ComponentChild {
-  const [first, ...rest] = children ?? [];
-  const mark = first?.type === "text" && TASK.test(first.content) && TASK.exec(content)?.[1];
-  if (!first || !mark) return render(children ?? []);
-  const isDone = mark !== " ";
+/** What is between the brackets, if the text begins as a task does. An escaped one does not. */
+function taskMark(text?: Token): string | undefined {
+  const first = text?.children?.[0];
+  if (first?.type !== "text" || !TASK.test(first.content)) return undefined;
+  return TASK.exec(text?.content ?? "")?.[1];
+}
+
+function task(text: Token): ComponentChild {
+  const [first, ...rest] = text.children ?? [];
+  const isDone = taskMark(text) !== " ";
   return (
     <>
       <input
@@ -93,7 +106,7 @@ function listItem({ content, children }: Token): ComponentChild {
         checked={isDone}
         aria-label={t(isDone ? "taskDone" : "taskOpen")}
       />
-      {first.content.replace(TASK, "")}
+      {first?.content.replace(TASK, "")}
       {render(rest)}
     </>
   );

@@ -2,6 +2,7 @@ import { useEnvironment } from "../environment";
 import { textOf } from "../protocol";
 import type { Pane } from "../store";
 import { t } from "../strings";
+import { classes } from "./classes";
 import { Composer } from "./composer";
 import { ContextChip } from "./message";
 import { Usage } from "./pickers";
@@ -39,6 +40,7 @@ export function Card({ pane }: { pane: Pane }) {
   const at = order.findLastIndex((id) => pane.messages.get(id)?.peek().role === "user");
   const asked = pane.messages.get(order[at] ?? "")?.value ?? pane.state.value.waiting[0];
   const question = asked ? textOf(asked) : "";
+  const isSetup = pane.state.value.status === "setup";
 
   const onKeyDown = (event: KeyboardEvent) => {
     const isTyping = (event.target as Element).matches("input, select");
@@ -65,7 +67,12 @@ export function Card({ pane }: { pane: Pane }) {
           [Esc]
         </button>
       </div>
-      <div ref={scroller} class="dsh-card-body" tabIndex={0} aria-live="polite">
+      <div
+        ref={scroller}
+        class={classes("dsh-card-body", isSetup && "dsh-unbounded")}
+        tabIndex={0}
+        aria-live="polite"
+      >
         <div class="dsh-messages">
           <Messages pane={pane} ids={order.slice(at + 1)} />
         </div>

@@ -78,7 +78,7 @@ export function Waiting({ pane, message }: Props) {
     attempt(act("withdraw").then(() => appendToDraft(draftKey, textOf(message))));
   const isQueued = message.state === "queued";
   return (
-    <article class="dsh-asked dsh-waiting">
+    <article class={message.state === "sending" ? "dsh-asked" : "dsh-asked dsh-held"}>
       {kind !== "btw" && <Bubble text={textOf(message) || t("image")} />}
       {message.state !== "sending" && (
         <div

@@ -4,6 +4,7 @@ import type { Pane } from "../store";
 import { t } from "../strings";
 import { Card, ComposerWithCard } from "./card";
 import { ChatHeader } from "./chat-header";
+import { classes } from "./classes";
 import { CloseButton, Drawer, SidePanel, useCloseThread } from "./panels";
 import { Rail } from "./rail";
 import { KeyConflict } from "./setup";
@@ -19,8 +20,10 @@ export function SurfaceView() {
   const front = threads.find(({ id }) => id === store.tab.value);
   const { kind, isExcerpt } = root.state.value;
   if (kind === "btw") return <Card pane={root} />;
+  const isWhole = kind === "main" && !isExcerpt;
+  const hasDrawer = kind === "main" && store.drawer.value !== null;
   return (
-    <div class={`dsh-frame ${kind === "main" && !isExcerpt ? "dsh-whole" : ""}`}>
+    <div class={classes("dsh-frame", isWhole && "dsh-whole", hasDrawer && "dsh-with-drawer")}>
       {threads.length > 0 && <Tabs threads={threads} front={front} />}
       <div class="dsh-page" hidden={Boolean(front)}>
         {kind === "main" ? (

@@ -1,0 +1,1 @@
+export const classes = (...names: (string | false)[]): string => names.filter(Boolean).join(" ");
