@@ -14,6 +14,7 @@ from .errors import DshError, ReplyTimeout
 from .host import loop
 from .host.embedded import RUNTIME_VERSION, runtime_path
 from .host.launcher import Launcher
+from .text import one_line
 
 _EXTENSION = "dsh-aside-jupyter"
 _MODEL_SECONDS = 60
@@ -81,7 +82,7 @@ def check_sandbox() -> str:
         )
     )
     if result["isError"]:
-        said = result["content"][0]["text"][:200]
+        said = one_line(result["content"][0]["text"], 200)
         raise DshError(
             f"The agent's {shell} tool cannot run, though all else works. On Linux, install"
             f" bubblewrap or use a kernel with Landlock. DSH says: {said}"

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import os
-import sys
 import threading
 import warnings
 from typing import TYPE_CHECKING
 
-from .config import DshAside
+from .config import DshAside, running_shell
 from .host import loop
 from .host.address import Address
 
@@ -102,8 +101,7 @@ def active_hubs() -> list[Hub]:
 
 def notebook() -> KernelNotebook | None:
     """The notebook of the running IPython shell, if there is one."""
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    if shell is None:
+    if not (shell := running_shell()):
         return None
     from .notebook.kernel import KernelNotebook
 

@@ -1,13 +1,16 @@
 """The Python API, on the real Host."""
 
 import asyncio
+import contextlib
 import inspect
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import dsh_aside_jupyter as dsh
+from dsh_aside_jupyter.host import loop
 from dsh_aside_jupyter.testing import Fail, Gate, Reasoning, Text, ToolCall
 
 from .support import said, until
@@ -106,6 +109,39 @@ def test_a_queued_message_still_runs_after_the_turn_before_it_is_stopped(session
     until(lambda: [m.state for m in session._conversation.waiting] == ["queued"])
     first.cancel()
     assert second.result(20).text == "Scripted reply."
+
+
+def test_cancelling_a_message_behind_a_command_leaves_the_command_running(session, model):
+    model.reply("Words to compact. " * 200)
+    session.ask("first").result()
+    session.ask("second").result()
+    model.reply(gate := Gate(), "A summary.")
+    with ThreadPoolExecutor() as pool:
+        compacting = pool.submit(session.command, "/compact")
+        assert gate.reached.wait(20)
+        reply = session.ask("UNWANTED")
+        until(lambda: [m.state for m in session._conversation.waiting] == ["queued"])
+        reply.cancel()
+        assert reply.result(10).stopped
+        gate.open()
+        assert "Compacted" in compacting.result()
+    assert not any("UNWANTED" in request for request in model.requests)
+
+
+@pytest.mark.parametrize(("action", "answer"), [("steer", "Heard."), ("remove", "")])
+def test_another_client_moves_a_queued_message(session, model, action, answer):
+    model.reply(gate := Gate(), "Done.", when="first")
+    model.reply("Heard.", when="second")
+    chat = session._conversation
+    session.ask("first")
+    assert gate.reached.wait(20)
+    reply = session.ask("second")
+    [queued] = until(lambda: chat.fold.inbox.typed)
+    loop.run(chat._call("session/updateQueue", itemId=queued.id, action={"kind": action}))
+    with contextlib.suppress(dsh.ReplyTimeout):
+        reply.result(1)
+    gate.open()
+    assert (reply.result(20).text.endswith(answer), reply.result().stopped) == (True, not answer)
 
 
 def test_sessions_are_listed_found_and_renamed(client, session):

@@ -4,6 +4,7 @@ import contextlib
 import json
 import re
 import ssl
+from functools import partial
 
 import httpx
 import pytest
@@ -40,14 +41,7 @@ def test_without_the_plugin_the_chat_works_and_one_command_mounts_it(own_home, s
             "dsh.current_session().aside().ask('why?').result()",
         ):
             assert "`dsh-aside patch --install`" in kernel.run(cell, fails=True).text
-        assert (
-            len(
-                start_kernel(DSH_ASIDE_URL=url).value(
-                    "[m.text for m in dsh.current_session().messages]"
-                )
-            )
-            == 2
-        )
+        assert start_kernel(DSH_ASIDE_URL=url).value("len(dsh.current_session().messages)") == 2
 
         assert main(["patch", "--install"]) == 0
         until(lambda: kernel.finish(kernel.start("%btw now?")).status == "ok")
@@ -101,6 +95,13 @@ def test_a_bad_address_is_refused_before_anything_is_sent(url, message):
     with pytest.raises(dsh.InputError, match=message) as caught:
         Address.parse(url)
     assert "SECRET" not in str(caught.value)
+
+
+def test_a_host_that_does_not_know_its_name_gets_the_fix(session, home, monkeypatch):
+    [host] = home.hosts()
+    monkeypatch.setattr(httpx, "Request", partial(httpx.Request, headers={"host": "dsh.example"}))
+    with pytest.raises(dsh.HostUnavailable, match="--trusted-host"):
+        dsh.connect(f"{host.base}/?token={host.token}")
 
 
 def test_a_host_of_another_version_is_refused_with_both_versions(session, home, monkeypatch):

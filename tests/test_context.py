@@ -2,9 +2,7 @@
 
 import json
 
-from dsh_aside_jupyter.testing import Gate
-
-from .support import until
+from dsh_aside_jupyter.testing import Gate, ToolCall
 
 FRAME = """
 import pandas as pd
@@ -99,6 +97,7 @@ settings = {"depth": 6 * 7, "layers": list(range(10**6))}
 def tidy(rows):
     return rows  # THE-SOURCE
 figure, _ = plt.subplots()
+fit = type("Fit", (), {"pvalues": [0.1]})()
 """
 
 
@@ -107,7 +106,9 @@ def test_a_mention_attaches_values(kernel, model, tmp_path):
     kernel.run(FRAME)
     kernel.run(MENTIONED)
     kernel.run("'OUT' + '-OF-CELL'")
-    question = "see @sales, @grid, @table and @settings['depth']. 看@tidy的 @figure @Out[4] @nope"
+    question = (
+        "see @sales, @grid, @table and @settings['depth']. 看@tidy的 @figure @fit @Out[4] @nope"
+    )
     context = ask(kernel, model, f"%btw {question}")
     sections = dict(part.split("\n", 1) for part in context.split("## @")[1:])
     expected = {
@@ -117,6 +118,7 @@ def test_a_mention_attaches_values(kernel, model, tmp_path):
         "settings['depth']": "42",
         "tidy": "THE-SOURCE",
         "figure": "attached as an image",
+        "fit": "Attributes: pvalues",
         "Out[4]": "OUT-OF-CELL",
     }
     assert list(sections) == list(expected)
@@ -136,7 +138,7 @@ def test_an_object_that_raises_hangs_or_is_huge_costs_little(kernel, model):
         "raises, hangs, huge = Raises(), Hangs(), 'x' * 50_000_000"
     )
     context = ask(kernel, model, "%btw @raises @hangs @huge")
-    assert "## @raises\n[not described: it raised SystemExit no]\n\n" in context
+    assert "## @raises\n[not described: it raised SystemExit: no]\n\n" in context
     assert "## @hangs\n[not described: it took more than 2 s]\n\n" in context
     assert "[…cut…]" in context
     assert len(context) < 24_000
@@ -227,7 +229,6 @@ def test_side_questions_are_never_anyones_context(kernel, model):
         kernel.run(f"{magic} look at @In[2] @Out[6] @In @answer @side.messages")
         assert "ZeroDivisionError" in model.requests[-1]
         assert "HUSH" not in model.requests[-1]
-    until(lambda: model.title_requests)
 
 
 def test_the_cell_that_loads_it_is_recorded_too(start_kernel, model):
@@ -236,3 +237,64 @@ def test_the_cell_that_loads_it_is_recorded_too(start_kernel, model):
     context = ask(kernel, model, "%btw why did that fail?")
     assert "Output:\n```\nbefore" in context
     assert "invalid literal for int()" in context
+
+
+def test_cell_numbers_survive_a_cell_that_ipython_leaves_out_of_its_history(start_kernel, model):
+    kernel = start_kernel(load=False)
+    kernel.run("%pwd\n# paste")
+    kernel.run("early = 'SECOND'")
+    kernel.run("%load_ext dsh_aside_jupyter\n%btw what did I paste?")
+    assert model.requests[-1].tail.endswith("what did I paste?")
+    kernel.run("%dsh why does the code I pasted fail")
+    kernel.run("late = 'FIFTH'")
+    _, second, fifth = ask(kernel, model, "%btw @In[2] @In[5]").split("## @")
+    assert "SECOND" in second
+    assert "FIFTH" in fifth
+
+
+def test_a_recent_table_is_whole_and_a_cut_splits_no_number(kernel, model):
+    kernel.run("print('123456.789 ' * 5000)")
+    kernel.run("print(*(f'row {n} of the summary' for n in range(120)), sep='\\n')")
+    context = ask(kernel, model, "%btw which matter?")
+    assert all(f"row {n} of" in context for n in range(120))
+    assert "123456.789 […cut…] 123456.789" in context
+
+
+def test_a_new_kernel_says_that_earlier_context_is_void(start_kernel, model):
+    start_kernel().run("df = 1\n%dsh one")
+    kernel = start_kernel(load=False)
+    context = ask(kernel, model, "%load_ext dsh_aside_jupyter\n%dsh what is @df?")
+    assert "the kernel may have restarted" in context
+    assert "## Variables\nThere are none." in context
+    assert "time zone for this request: unavailable" not in model.requests[-1]
+
+
+def test_settings_hold_without_the_extension_being_loaded(start_kernel, model, tmp_path):
+    profile = tmp_path / "ipython/profile_default"
+    profile.mkdir(parents=True)
+    (profile / "ipython_config.py").write_text("c.DshAside.context = False")
+    kernel = start_kernel(load=False, IPYTHONDIR=str(profile.parent))
+    cell = "import dsh_aside_jupyter as dsh\ndsh.current_session().ask('Hello').result()"
+    assert ask(kernel, model, cell) == ""
+
+
+def test_an_image_that_dsh_refuses_costs_only_itself(kernel, model):
+    kernel.run("from PIL import Image\nImage.new('L', (8, 9000))", "tall")
+    kernel.run("Image.new('L', (8, 8))")
+    for magic in ("%dsh", "%btw --tools"):
+        model.reply(ToolCall("notebook_read_cell", {"cell": "tall"}))
+        kernel.run(f"{magic} compare @In[2] and @In[3]")
+        asked, read = model.requests[-2:]
+        assert json.dumps(asked.messages[-1]).count('"media_type"') == 1
+        assert all("An image was left out: Image exceeds" in each.tail for each in (asked, read))
+        assert "(8, 9000)" in read.tail
+
+
+def test_what_another_request_prints_is_not_the_cells_output(kernel, model):
+    kernel.run(
+        "import contextvars, sys\n"
+        "def elsewhere():\n"
+        "    sys.stdout._parent_header.set({'msg_id': 'other'}); print('NOT', 'MINE')\n"
+        "contextvars.copy_context().run(elsewhere); print('all', 'mine')"
+    )
+    assert "Output:\n```\nall mine\n```" in ask(kernel, model, "%btw what?")

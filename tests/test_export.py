@@ -11,43 +11,11 @@ from markdown_it import MarkdownIt
 from dsh_aside_jupyter.conversation.export import as_markdown, inert
 from dsh_aside_jupyter.conversation.messages import Message, plain
 
-PIECES = st.sampled_from(
-    [
-        *(
-            "![a](http://x/a)",
-            "![a][r]",
-            "\n\n[r]: http://x/a\n\n",
-            "<img src=http://x/a>",
-            "<img\nsrc=x>",
-        ),
-        *(
-            "<script>",
-            "<style>",
-            "<svg/onload=x>",
-            "[a](javascript:x)",
-            "<javascript:x>",
-            "<",
-            "!",
-            "[",
-            "img ",
-        ),
-        *(
-            "`",
-            "``",
-            "\n```\n",
-            "\n~~~\n",
-            "\\",
-            "$",
-            "\n",
-            "\n\n",
-            "> ",
-            "- ",
-            "    ",
-            "|",
-            "text",
-        ),
-    ]
-)
+IMAGES = ["![a](http://x/a)", "![a][r]", "\n\n[r]: http://x/a\n\n", "<img src=http://x/a>"]
+SCRIPTS = ["<script>", "<style>", "<svg/onload=x>", "[a](javascript:x)", "<javascript:x>"]
+FRAGMENTS = ["<img\nsrc=x>", "<", "!", "[", "img ", "\\", "$", "|", "text"]
+STRUCTURE = ["`", "``", "\n```\n", "\n~~~\n", "\n", "\n\n", "> ", "- ", "    "]
+PIECES = st.sampled_from(IMAGES + SCRIPTS + FRAGMENTS + STRUCTURE)
 ACTIVE = re.compile(r"<(img|script|style|svg)|href=\"javascript")
 
 

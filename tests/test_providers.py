@@ -82,6 +82,24 @@ def test_a_local_server_serves_the_chat_and_all_its_side_conversations(own_home,
             client.add_server(address, "nope")
 
 
+def test_a_local_model_gets_images_if_it_sees_them_and_fits_a_moved_chat(
+    own_home, kernel, model, tmp_path
+):
+    (tmp_path / "moved").mkdir()
+    kernel.run("chat = dsh.current_session(); chat.rename('Blank')")
+    chat = dsh.connect().session(kernel.value("chat.id"))._conversation
+    moving = {"session": chat.id, "cwd": str(tmp_path / "moved")}
+    loop.run(chat.hub.connection.plugin("change-directory", **moving))
+
+    kernel.run("from PIL import Image\nImage.new('L', (8, 8))")
+    for name, sees in (("tiny", True), ("roomy", False)):
+        kernel.run(f"dsh.connect().add_server({model.url!r}, {name!r}, sees_images={sees})")
+    kernel.run("%btw --model roomy @In[4]")
+    assert "this model cannot see images" in model.requests[-1].tail
+    kernel.run("%dsh --model tiny @In[4]")
+    assert "image_url" in model.requests[-1]
+
+
 def test_a_differing_key_is_offered_and_never_stored_unasked(own_home, model, monkeypatch):
     def key_in_use():
         dsh.current_session().btw("which key?").result(30)

@@ -16,6 +16,7 @@ from .chat import MainChat, new_chat_id
 from .export import export
 from .hub import Hub
 from .messages import Message, Usage
+from .providers import ModelInfo
 from .question import Question
 from .reply import Reply
 from .thread import SideThread
@@ -227,19 +228,25 @@ class Client:
     def models(self) -> list[str]:
         """The models that the Host can reach, each as `provider/model`."""
         loop.run(self._hub.models.load())
-        return [each.key for each in self._hub.models.listed]
+        return [each.route.key for each in self._hub.models.listed]
 
     def add_server(
-        self, url: str, model: str, *, context_window: int | None = None, key: str = ""
+        self,
+        url: str,
+        model: str,
+        *,
+        context_window: int | None = None,
+        sees_images: bool = False,
+        key: str = "",
     ) -> None:
         """Add a model of an OpenAI-compatible server. The Host stores it, and the key."""
         providers = self._hub.providers
         if context_window is None:
-            listed = loop.run(providers.discover(url, key)).models
+            listed = loop.run(providers.discover(url, key))
             if model not in listed:
                 raise InputError(f"The server has no model {model!r}. It has: {', '.join(listed)}.")
             context_window = listed[model]
-        loop.run(providers.add_server(url, model, context_window, key))
+        loop.run(providers.add_server(url, model, ModelInfo(context_window, sees_images), key))
 
     def close(self) -> None:
         """Disconnect. Running turns go on in the Host, and a later call connects again."""

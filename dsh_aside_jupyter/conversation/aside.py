@@ -37,6 +37,7 @@ class AsideChat(Hosted):
         self.parent = parent
         self.anchor = anchor
         self.images = images
+        self._cell_id = anchor.cell_id
         self._basis: Basis | None = None
         self._creating = asyncio.Lock()
 

@@ -15,7 +15,7 @@ from ..host.wire import Json, Route
 from .fold import Fold, user_message
 from .interactions import Interaction
 from .messages import ImagePart, Message
-from .models import ModelInfo
+from .providers import ModelInfo
 from .question import Pending, Question
 from .reply import Answer, Reply, ReplyFeed
 from .surroundings import Capture, Content, Image, Known
@@ -32,6 +32,8 @@ class Conversation(ABC):
     """Belongs to the background loop. Only the constructor and `ask` are for other threads."""
 
     kind: Kind
+    #: The notebook cell that it is about.
+    _cell_id: str | None = None
 
     def __init__(self, hub: Hub, conversation_id: str, fold: Fold) -> None:
         self.hub = hub
@@ -86,7 +88,7 @@ class Conversation(ABC):
         if notebook and self.kind != "main":
             notebook.conceal_calling_cell()
         wanted = DshAside.instance().context if question.context is None else question.context
-        capture = notebook.capture(question.text) if notebook and wanted else None
+        capture = notebook.capture(question.text, self._cell_id) if notebook and wanted else None
         reply = Reply(question.id, partial(self._cancel_soon, question.id))
         pending = Pending(question, capture, ReplyFeed(reply))
         loop.on_loop(self._accept, pending)

@@ -129,6 +129,10 @@ class MainChat(Hosted):
             return []
         return list(await self.hub.connection.call("commands/list", agentId=self.id))
 
+    async def skills(self) -> list[Json]:
+        """These are not commands: DSH loads one when a prompt holds `/name`."""
+        return list((await self._call("skills/list"))["skills"]) if self.exists else []
+
     async def paths(self, query: str) -> list[str]:
         """The files and folders that `@query` may mean."""
         if not self.exists:
@@ -210,7 +214,7 @@ class MainChat(Hosted):
             preset = await self.preset_for(route) if route else None
             if not self.exists or (preset == _SMALL_PRESET) != (facts.preset == _SMALL_PRESET):
                 chosen = {"agentPreset": preset} if preset else {}
-                await self._call("session/create", cwd=self.cwd, **chosen)
+                await self._call("session/create", cwd=facts.first_cwd or self.cwd, **chosen)
                 if not self.exists:
                     await self.mirror.sync(again=True)
             # Not only on creation: the kernel or the Host may have died straight after that.

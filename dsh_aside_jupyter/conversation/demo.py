@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ..host.connection import Connection
 from ..host.wire import Json, Route
-from .providers import Server, register_server
+from .providers import ModelInfo, register_server
 
 if TYPE_CHECKING:
     from ..testing import Request, ScriptedModel, Step
@@ -50,8 +50,8 @@ class Demo:
             from ..testing import ScriptedModel
 
             self._model = ScriptedModel(self._answer, title="Offline demo (scripted)")
-        server = Server(f"{self._model.url}/v1", {DEMO.model: 1_000_000})
-        await register_server(self._connection, DEMO.provider, "Offline demo", server, key="")
+        url, models = f"{self._model.url}/v1", {DEMO.model: ModelInfo(1_000_000)}
+        await register_server(self._connection, DEMO.provider, "Offline demo", url, models, key="")
         self._is_registered = True
         return True
 

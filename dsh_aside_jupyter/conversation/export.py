@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from ..text import one_line
+from ..text import encodable, one_line
 from .aside import AsideChat
 from .base import Conversation
 from .chat import MainChat
@@ -29,6 +29,7 @@ _HARMLESS_CODE = re.compile(
 
 def inert(markdown: str) -> str:
     """The same text to the eye, with HTML and images defused outside fenced code."""
+    markdown = encodable(markdown)
     if not _ACTIVE.search(markdown):
         return markdown
     from markdown_it import MarkdownIt

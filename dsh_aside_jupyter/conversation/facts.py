@@ -12,6 +12,8 @@ from .messages import Usage
 class Facts:
     title: str = ""
     cwd: str = ""
+    #: The folder that the session was created in, which a move does not change.
+    first_cwd: str = ""
     preset: str | None = None
     permission: str | None = None
     #: Whether anyone has set the permission preset, which otherwise is the Host's default.

@@ -48,7 +48,7 @@ class Fold:
         #: The answer that is being written.
         self.live: Message | None = None
         self.reached_own_start = False
-        #: The id of a message that was taken out of the queue, and so will never run.
+        #: The id of a message that was taken out of the queue before it ran.
         self.withdrawn = Signal[str]()
         self._own_only = own_only
         self._contexts: dict[str, list[Part]] = {}

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 # An event follows its call's answer within milliseconds. This only bounds the unforeseen.
 _ECHO_SECONDS = 2
+# DSH logs both halves of a move in one step.
+_MOVE_SECONDS = 0.25
 
 
 class Hosted(Conversation):
@@ -33,9 +35,8 @@ class Hosted(Conversation):
         super().__init__(hub, session_id, self.mirror.fold)
         #: Why the Host cannot be reached, after an attempt that failed.
         self.outage: DshError | None = None
-        self._steered: set[str] = set()
         self.mirror.advanced.connect(self._on_advance)
-        self.fold.withdrawn.connect(self._on_withdrawn)
+        self.fold.withdrawn.connect(lambda key: loop.spawn(self._drop_unless_steered(key)))
 
     @property
     @abstractmethod
@@ -113,6 +114,7 @@ class Hosted(Conversation):
     async def withdraw(self, message_id: str) -> None:
         if queued := self._queued(message_id):
             await self._call("session/updateQueue", itemId=queued.id, action={"kind": "remove"})
+            self._drop(message_id)
         elif self.transcript.get(message_id):
             raise InputError("That message has already started.")
         else:
@@ -124,13 +126,8 @@ class Hosted(Conversation):
             return
         if self.fold.running_since is None:
             await self.hub.connection.plugin("wake", session=self.id)
-            return
-        self._steered.add(message_id)
-        try:
+        else:
             await self._call("session/updateQueue", itemId=queued.id, action={"kind": "steer"})
-        except DshError:
-            self._steered.discard(message_id)
-            raise
 
     async def command(self, line: str) -> str:
         """Run one of the Host's slash commands, and return what it says."""
@@ -178,7 +175,8 @@ class Hosted(Conversation):
         key = pending.question.id
         if pending.task:
             await asyncio.wait([pending.task])
-        if self._queued(key) and self.fold.running_since is not None:
+        # Behind a turn or a command, where cancelling would stop that and start this.
+        if self._queued(key) and (self.fold.running_since is not None or self.fold.runs_command):
             with contextlib.suppress(HostError):
                 await self.withdraw(key)
                 return
@@ -246,13 +244,16 @@ class Hosted(Conversation):
             loop.spawn(self._wake_for_own_questions())
         self._review()
 
-    def _on_withdrawn(self, message_id: str) -> None:
-        # Steering takes a message out of one lane of the inbox to put it in the other.
-        if message_id in self._steered:
-            self._steered.discard(message_id)
-            return
+    async def _drop_unless_steered(self, message_id: str) -> None:
+        """Steering or editing a queued message is logged as a withdrawal, and then an arrival."""
+        await asyncio.sleep(_MOVE_SECONDS)
+        if message_id in self.pending and not self._has_arrived(message_id):
+            self._drop(message_id)
+
+    def _drop(self, message_id: str) -> None:
         self.forget_context()
         if pending := self.pending.pop(message_id, None):
             pending.feed.finish(Answer("", stopped=True))
             if self.hub.connection.has_plugin:
                 loop.spawn(self.hub.connection.plugin("unstage", requestId=message_id))
+        self.changed.emit(None)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import uuid
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
+from ..host import loop
 from ..host.connection import Connection
-from ..host.loop import Signal
 from ..host.wire import Json
 from .surroundings import Proposal
 
@@ -29,6 +30,20 @@ class Interaction:
     proposal: Proposal | None = None
     questions: list[Json] = field(default_factory=list)
     is_open: bool = True
+    #: Whether `input()` is asking. Nothing else can end that wait, so nothing else may answer.
+    is_prompting: bool = False
+    _announce: Callable[[], None] = lambda: None
+
+    @contextlib.contextmanager
+    def prompting(self) -> Iterator[None]:
+        """From any thread."""
+        self.is_prompting = True
+        loop.soon(self._announce)
+        try:
+            yield
+        finally:
+            self.is_prompting = False
+            loop.soon(self._announce)
 
     async def decide(self, *, allow: bool) -> None:
         await self._respond("allowed-once" if allow else "rejected")
@@ -42,7 +57,7 @@ class Interactions:
     """Those of every session on the Host, since we may open a session after it has asked."""
 
     def __init__(self, connection: Connection) -> None:
-        self.changed = Signal[str]()
+        self.changed = loop.Signal[str]()
         self._connection = connection
         self._open: dict[str, Interaction] = {}
         self._client_id = ""
@@ -99,7 +114,8 @@ class Interactions:
 
     def _add(self, interaction: Interaction) -> None:
         self._open[interaction.id] = interaction
-        self.changed.emit(interaction.session_id)
+        interaction._announce = partial(self.changed.emit, interaction.session_id)
+        interaction._announce()
 
     def _close(self, interaction_id: str) -> None:
         if interaction := self._open.pop(interaction_id, None):

@@ -130,7 +130,7 @@ class Mirror:
                 page = await self._page(events[0].seq)
                 events = page.events + events
             fold = Fold(own_only=self._own_only)
-            fold.facts.cwd = snapshot.header.cwd
+            fold.facts.cwd = fold.facts.first_cwd = snapshot.header.cwd
             for event in events:
                 fold.apply(event)
             values = snapshot.projections.values

@@ -12,15 +12,9 @@ from ..host import loop
 from ..host.connection import Connection
 from ..host.wire import Catalog, CatalogModel, Json, Route
 from .demo import DEMO, Demo
-from .providers import real_window
+from .providers import ModelInfo, real_window
 
 _CATALOG_EVENTS = ("llm/", "credentials/", "settings/")
-
-
-@dataclass(frozen=True)
-class ModelInfo:
-    context_window: int = sys.maxsize
-    sees_images: bool = True
 
 
 @dataclass(frozen=True)
@@ -30,8 +24,8 @@ class Listed:
     model: CatalogModel
 
     @property
-    def key(self) -> str:
-        return f"{self.provider}/{self.model.id}"
+    def route(self) -> Route:
+        return Route(provider=self.provider, model=self.model.id)
 
     @property
     def efforts(self) -> list[str]:
@@ -65,7 +59,7 @@ class Models:
         real = [each for each in self.listed if each.provider != DEMO.provider]
         if any(each.serves(self._host_default) for each in real):
             return self._host_default
-        return Route(provider=real[0].provider, model=real[0].model.id) if real else None
+        return real[0].route if real else None
 
     def is_default(self, route: Route) -> bool:
         return route == self._host_default
@@ -132,7 +126,9 @@ class Models:
             raise NoModelError
         wanted = name.lower()
         found = [
-            each for each in self.listed if wanted in (each.key.lower(), each.model.id.lower())
+            each
+            for each in self.listed
+            if wanted in (each.route.key.lower(), each.model.id.lower())
         ]
         if len(found) > 1:
             found = [
@@ -142,7 +138,7 @@ class Models:
             return found[0]
         if found:
             raise InputError(
-                f"Say which {name!r} you mean: {', '.join(each.key for each in found)}."
+                f"Say which {name!r} you mean: {', '.join(each.route.key for each in found)}."
             )
         names = [each.model.id for each in self.listed]
         closest = difflib.get_close_matches(name, names, n=8, cutoff=0)

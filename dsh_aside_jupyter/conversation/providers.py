@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
+import sys
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
@@ -27,10 +28,9 @@ _DEEPSEEK_KEY = "DEEPSEEK_API_KEY"
 
 
 @dataclass(frozen=True)
-class Server:
-    url: str
-    #: Each model's context window.
-    models: dict[str, int]
+class ModelInfo:
+    context_window: int = sys.maxsize
+    sees_images: bool = True
 
 
 class Providers:
@@ -61,7 +61,8 @@ class Providers:
         else:
             await self.store_deepseek_key(kernel_key())
 
-    async def discover(self, address: str, key: str = "") -> Server:
+    async def discover(self, address: str, key: str = "") -> dict[str, int]:
+        """A server's models, each with its context window."""
         url = _base_url(address)
         request = {"baseURL": url, "api": "openai-completions"}
         if key.strip():
@@ -74,13 +75,11 @@ class Providers:
             raise InputError(f"No models were found: {error}. Check the address.") from None
         if not found:
             raise InputError(f"The server at {url} lists no models. Load one there first.")
-        return Server(
-            url, {each["id"]: each.get("contextWindow", ASSUMED_WINDOW) for each in found}
-        )
+        return {each["id"]: each.get("contextWindow", ASSUMED_WINDOW) for each in found}
 
-    async def add_server(self, address: str, model: str, window: int, key: str = "") -> Route:
+    async def add_server(self, address: str, model: str, info: ModelInfo, key: str = "") -> Route:
         """Add one model of an OpenAI-compatible server. A first real model becomes the default."""
-        if window < _MIN_WINDOW:
+        if info.context_window < _MIN_WINDOW:
             raise InputError(f"The context window must be at least {_MIN_WINDOW} tokens.")
         url = _base_url(address)
         parts = urlsplit(url)
@@ -89,15 +88,12 @@ class Providers:
         ).strip("-")
         await self._models.load()
         is_first = self._models.default is None
-        windows = {model: window}
+        models = {model: info}
         for other in self._models.listed:
             if other.provider == provider and other.model.id != model:
-                route = Route(provider=provider, model=other.model.id)
-                windows[route.model] = (await self._models.info(route)).context_window
+                models[other.model.id] = await self._models.info(other.route)
         secret = _clean_key(key) if key.strip() else ""
-        await register_server(
-            self._connection, provider, parts.netloc, Server(url, windows), secret
-        )
+        await register_server(self._connection, provider, parts.netloc, url, models, secret)
         await self._models.load(again=True)
         route = Route(provider=provider, model=model)
         if is_first:
@@ -114,7 +110,12 @@ def real_window(route: Route, declared: int) -> int:
 
 
 async def register_server(
-    connection: Connection, provider: str, name: str, server: Server, key: str
+    connection: Connection,
+    provider: str,
+    name: str,
+    url: str,
+    models: dict[str, ModelInfo],
+    key: str,
 ) -> None:
     reference = f"{provider}-key".upper().replace("-", "_")
     stored = await connection.call("credentials/describe", refs=[reference])
@@ -124,7 +125,7 @@ async def register_server(
     profile: Json = {
         "displayName": name,
         "api": "openai-completions",
-        "baseURL": server.url,
+        "baseURL": url,
         "apiKeyEnv": reference,
         "compat": {
             "supportsDeveloperRole": False,
@@ -134,10 +135,11 @@ async def register_server(
         "models": [
             {
                 "id": model,
-                "contextWindow": window + _ADAPTER_RESERVE,
-                "maxTokens": min(window // 4, 8192),
+                "contextWindow": info.context_window + _ADAPTER_RESERVE,
+                "maxTokens": min(info.context_window // 4, 8192),
+                "input": ["text", "image"] if info.sees_images else ["text"],
             }
-            for model, window in server.models.items()
+            for model, info in models.items()
         ],
     }
     await connection.call(

@@ -118,8 +118,10 @@ class Reply:
 
     def _serve_interactions(self) -> None:
         while self._interactions:
-            if (interaction := self._interactions.pop(0)).is_open:
-                console.resolve(interaction)
+            interaction = self._interactions.pop(0)
+            if interaction.is_open:
+                with interaction.prompting():
+                    console.resolve(interaction)
 
     def _answer(self) -> Answer:
         if isinstance(self._outcome, DshError):

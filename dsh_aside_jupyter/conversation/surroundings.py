@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
+IMAGE_LEFT_OUT = "\n[An image was left out: this model cannot see images.]"
+
 
 @dataclass(frozen=True)
 class Image:
@@ -26,8 +28,7 @@ class Content:
     images: Sequence[Image] = ()
 
     def without_images(self) -> Content:
-        note = "\n[An image was left out: this model cannot see images.]" if self.images else ""
-        return Content(self.text + note)
+        return Content(self.text + IMAGE_LEFT_OUT if self.images else self.text)
 
     def to_blocks(self) -> list[dict[str, str]]:
         text = [{"type": "text", "text": self.text}] if self.text else []
@@ -77,8 +78,8 @@ class Notebook(Protocol):
     @property
     def read_only_tools(self) -> Sequence[str]: ...
 
-    def capture(self, question: str) -> Capture:
-        """The state of the notebook, and what `question` mentions."""
+    def capture(self, question: str, about: str | None = None) -> Capture:
+        """The state of the notebook, what `question` mentions, and the cell that it is `about`."""
 
     def conceal_calling_cell(self) -> None:
         """The caller is asking on the side, so its cell is never to be shown to any model."""

@@ -97,8 +97,8 @@ class SideThread(Conversation):
         ]
         context = Content("\n\n".join(filter(None, sections)), notebook.images)
         inputs = [
-            (CONTEXT_SOURCE, await self._admit(context)),
-            ("user", await self._admit(question.content)),
+            (CONTEXT_SOURCE, await self._admit(context, is_context=True)),
+            ("user", await self._admit(question.content, is_context=False)),
         ]
         request = {
             "kernel": hub.connection.kernel_id,
@@ -113,12 +113,14 @@ class SideThread(Conversation):
         self._log.start_turn(max(self.fold.turn, basis.turns) + 1, question.id, inputs)
         await ThreadTurn(hub.connection, self._log, request).run()
 
-    async def _admit(self, content: Content) -> list[Json]:
+    async def _admit(self, content: Content, *, is_context: bool) -> list[Json]:
         """A model call can refer only to images that the Host has stored."""
         blocks = content.to_blocks()
         if not content.images:
             return list(blocks)
-        return list(await self.hub.connection.plugin("threads/admit", content=blocks))
+        return list(
+            await self.hub.connection.plugin("threads/admit", content=blocks, isContext=is_context)
+        )
 
     async def _cancel_sent(self, pending: Pending) -> None:
         if pending.task:

@@ -156,6 +156,11 @@ class Link:
                 f"The Host at {base} rejected the token. It makes a new one each time it starts:"
                 " set DSH_ASIDE_URL to the URL that it printed last."
             )
+        if response.status_code == httpx.codes.FORBIDDEN:
+            raise HostUnavailable(
+                f"The Host at {base} does not answer to that name. Start it with"
+                f" `--trusted-host {request.url.host}`."
+            )
         if "set-cookie" not in response.headers:
             raise HostUnavailable(
                 f"The server at {base} answered {response.status_code}, not as DSH 0.2.1 does."

@@ -27,6 +27,10 @@ class Route(Wire):
     model: str
     reasoning_effort: str | None = None
 
+    @property
+    def key(self) -> str:
+        return f"{self.provider}/{self.model}"
+
 
 class Failure(Wire):
     message: str = ""

@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 
 
 def load(shell: InteractiveShell) -> None:
+    if DshMagics.__name__ in shell.magics_manager.registry:
+        # The sidebar has loaded them.
+        return
     settings = DshAside.instance()
     settings.update_config(shell.config)
     configurables: list[Any] = shell.configurables

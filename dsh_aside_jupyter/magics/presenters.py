@@ -17,6 +17,7 @@ from ..conversation.reply import Reply
 from ..conversation.thread import SideThread
 from ..errors import DshError
 from ..host import loop
+from ..text import encodable
 from ..widgets import saved
 from ..widgets.bridge import Bridge
 from ..widgets.output import Outputs
@@ -125,7 +126,7 @@ def _asked(question: Question) -> Message:
 
 def _printable(text: str) -> str:
     """Without the control characters through which a model could drive the terminal."""
-    return text.translate(_CONTROLS)
+    return encodable(text).translate(_CONTROLS)
 
 
 def _wait(reply: Reply) -> None:

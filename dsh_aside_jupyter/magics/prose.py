@@ -86,9 +86,9 @@ def release(shell: InteractiveShell) -> None:
 def _rescue_running_cell(shell: InteractiveShell) -> None:
     """The cell that loads us was transformed before we could help. Until it ends, turn the
     requests for help that its questions became back into those questions."""
-    history = shell.history_manager.input_hist_raw if shell.history_manager else [""]
+    running = shell.displayhook.exec_result
     mangled: dict[str, list[tuple[str, re.Match[str]]]] = {}
-    for line in map(str.strip, history[-1].splitlines()):
+    for line in map(str.strip, running.info.raw_cell.splitlines() if running else []):
         if line.endswith("?") and (question := _LINE_MAGIC.match(line)):
             call: Any = ast.parse(TransformerManager().transform_cell(line), mode="eval").body
             magic, target = map(ast.literal_eval, call.args)

@@ -117,7 +117,7 @@ def _export(chat: MainChat, path: Path) -> None:
     try:
         if path.exists() and not path.read_bytes().startswith(_EXPORT_MARK.strip().encode()):
             raise InputError(f"{path} exists and is not an earlier export. Choose another name.")
-        path.write_text(markdown, encoding="utf-8", errors="replace")
+        path.write_text(markdown, encoding="utf-8")
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
     print(f"Saved the chat and its asides to {path}.")

@@ -30,6 +30,11 @@ def plain_text(text: str) -> str:
     return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)
 
 
+def error_line(error: BaseException) -> str:
+    """Not by `str(error)`, which may be the user's code."""
+    return f"{type(error).__name__}: {' '.join(word for word in error.args if type(word) is str)}"
+
+
 class Outputs:
     """Keeps the start and the end of a cell's text, however much it prints."""
 
@@ -130,7 +135,7 @@ class Cell:
         notes = [
             f"id {self.id}" if self.id else "",
             "running now" if self.is_running else "",
-            "not run" if self.kind == "code" and self.number is None else "",
+            "not run in this kernel" if self.kind == "code" and self.number is None else "",
             "failed" if self.outputs.error else "",
         ]
         return f"{name} ({', '.join(filter(None, notes))})" if any(notes) else name

@@ -22,9 +22,14 @@ if TYPE_CHECKING:
 
 _RECENT_CELLS = 20
 _SOURCE_LIMIT = 3000
-_OUTPUT_LIMIT = 1200
+_OUTPUT_LIMIT = 4000
 _TRACEBACK_LIMIT = 5000
+# The most that DSH takes in one message.
+_IMAGES = 20
 _OPENING = "<notebook-context>\nThe user's Jupyter notebook, attached for reference. {scope}\n\n"
+_AFRESH = "This replaces any earlier notebook context: the kernel may have restarted since."
+_UPDATE = "Only what has changed since it was last attached."
+_NOT_FILES = "The question's @ mentions below are of the notebook, and are not files to read."
 _CLOSING = "\n</notebook-context>"
 _CUT_NOTE = "[…{count} more {things} cut; the notebook tools can show them…]"
 
@@ -32,8 +37,9 @@ _CUT_NOTE = "[…{count} more {things} cut; the notebook tools can show them…]
 class NotebookCapture:
     """Reads the namespace at once, and leaves the rest to the background loop."""
 
-    def __init__(self, notebook: KernelNotebook, question: str) -> None:
+    def __init__(self, notebook: KernelNotebook, question: str, about: str | None) -> None:
         self._notebook = notebook
+        self._about = about if notebook.live_document else None
         self._masker = notebook.masker()
         ran = [cell for cell in notebook.recorder.cells() if not cell.is_noise]
         self._recent = ran[-_RECENT_CELLS:]
@@ -59,21 +65,21 @@ class NotebookCapture:
 
     async def render(self, budget: int, known: Known) -> Content:
         is_update = "notebook" in known
-        scope = "Only what has changed since it was last attached." if is_update else self._name
-        opening = _OPENING.format(scope=scope)
-        room = _Room(budget - len(opening) - len(_CLOSING), known)
+        has_new_name = known.is_news("notebook", self._name)
+        scope = [self._name if has_new_name else "", _UPDATE if is_update else _AFRESH]
+        opening = _OPENING.format(scope=" ".join(filter(None, scope)))
+        budget -= len(opening) + len(_CLOSING)
+        room = _Room(budget, known)
         mentions, images = await self._render_mentions(room, budget // 2)
+        subject = await self._render_subject(room, room.left // 2)
         error = self._render_error(room, min(_TRACEBACK_LIMIT, budget // 4))
         listed = self._render_variables(room, budget // 4)
         ran = self._render_cells(room, self._recent[::-1], "Cells, as they ran")
         others = self._render_cells(room, (await self._other_cells())[::-1], "Other cells nearby")
-        body = "\n\n".join(filter(None, [others, ran, error, listed, mentions]))
-        if not body:
+        body = "\n\n".join(filter(None, [others, ran, error, listed, subject, mentions]))
+        if not (body or has_new_name):
             return Content()
-        known["notebook"] = ""
-        return Content(
-            opening + clip(body, budget - len(opening) - len(_CLOSING)) + _CLOSING, images
-        )
+        return Content(opening + clip(body, budget) + _CLOSING, images)
 
     @property
     def _name(self) -> str:
@@ -89,7 +95,7 @@ class NotebookCapture:
         return rendering.in_full(cell, self._masker, DshAside.instance().context_budget // 2)
 
     async def _render_mentions(self, room: _Room, share: int) -> tuple[str, list[Image]]:
-        sections = []
+        sections = [room.take(_NOT_FILES)] if self._mentions else []
         images: list[Image] = []
         for mention, attached in self._mentions.items():
             content = await attached.content() if isinstance(attached, Description) else attached
@@ -97,7 +103,20 @@ class NotebookCapture:
                 room.take(f"## @{mention}\n{clip(content.text, share // len(self._mentions))}")
             )
             images += content.images
-        return "\n\n".join(sections), images
+        if len(images) > _IMAGES:
+            sections.append(_CUT_NOTE.format(count=len(images) - _IMAGES, things="images"))
+        return "\n\n".join(sections), images[:_IMAGES]
+
+    async def _render_subject(self, room: _Room, limit: int) -> str:
+        """The cell that an aside is on. A quoted row means little without its table's header."""
+        document, cells = self._notebook.live_document, []
+        if self._about and document:
+            with contextlib.suppress(DshError):
+                cells = self._notebook.recorder.visible([await document.cell(self._about)])
+        if not (cells and room.is_news_of(cells[0])):
+            return ""
+        text = rendering.source_and_output(cells[0], self._masker, limit // 3, limit // 2)
+        return room.take(f"## The cell that the question is about\n{text}")
 
     def _render_error(self, room: _Room, limit: int) -> str:
         if not (cell := self._failed):
@@ -116,6 +135,8 @@ class NotebookCapture:
             if (name := topic.removeprefix("variable ")) not in self._names:
                 del room.known[topic]
                 lines.append(f"{name}: deleted")
+        if room.known.is_news("has variables", str(bool(self._names))) and not self._names:
+            lines.append("There are none.")
         if not lines:
             return ""
         text = self._masker.clip("\n".join(lines), share)
@@ -126,11 +147,9 @@ class NotebookCapture:
     def _render_cells(self, room: _Room, by_priority: list[Cell], title: str) -> str:
         blocks, left_out = [], 0
         room.left -= len(title) + len(_CUT_NOTE) + 16
-        for cell in by_priority:
+        for cell in (each for each in by_priority if not self._about or each.id != self._about):
             # A cell that is cut counts as told, or each later turn would bring older cells.
-            if not room.known.is_news(
-                f"cell {cell.key}", f"{cell.label}{hash((cell.source, cell.outputs.text))}"
-            ):
+            if not room.is_news_of(cell):
                 continue
             limits = min(_SOURCE_LIMIT, room.left // 2), min(_OUTPUT_LIMIT, room.left // 4)
             if min(limits) < 60:
@@ -148,7 +167,7 @@ class NotebookCapture:
             with contextlib.suppress(DshError):
                 nearby = await document.nearby()
         shown = {cell.source for cell in self._recent}
-        visible = notebook.recorder.without_private(nearby)
+        visible = notebook.recorder.visible(nearby)
         return [cell for cell in visible if not (cell.source in shown or cell.is_noise)]
 
 
@@ -158,6 +177,10 @@ class _Room:
     def __init__(self, left: int, known: Known) -> None:
         self.left = left
         self.known = known
+
+    def is_news_of(self, cell: Cell) -> bool:
+        state = hash((cell.label, cell.source, cell.outputs.text))
+        return self.known.is_news(f"cell {cell.key}", str(state))
 
     def take(self, text: str) -> str:
         self.left -= len(text) + 2

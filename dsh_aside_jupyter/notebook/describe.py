@@ -19,6 +19,7 @@ from typing import Any
 from ..conversation.surroundings import Content, Image
 from ..errors import InputError
 from ..text import one_line
+from .cells import error_line
 from .masking import Masker
 from .variables import summary
 
@@ -55,8 +56,7 @@ class Description:
             except InputError as error:
                 content = Content(f"[not described: {error}]")
             except BaseException as error:
-                said = " ".join(word for word in error.args if type(word) is str)
-                line = one_line(self._masker.clip(f"{type(error).__name__} {said}", 400), 200)
+                line = one_line(self._masker.clip(error_line(error), 400), 200)
                 content = Content(f"[not described: it raised {line}]")
             self._timer.cancel()
             self._finish(Content(self._masker.clip(content.text, _LONGEST), content.images))
@@ -105,6 +105,8 @@ def _values(value: Any, masker: Masker) -> str:
             return inspect.getsource(value)
         except (OSError, TypeError):
             return inspect.getdoc(value) or repr(value)
+    if inspect.getattr_static(type(value), "__repr__") is object.__repr__:
+        return f"Attributes: {', '.join(name for name in dir(value) if name[:1] != '_')}"
     # Polars and the tensor libraries shorten their own output.
     return _Shortened(masker).repr(value)
 

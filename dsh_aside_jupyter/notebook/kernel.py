@@ -79,10 +79,10 @@ class KernelNotebook:
     def mask(self, text: str) -> str:
         return self.masker().mask(text)
 
-    def capture(self, question: str) -> Capture:
+    def capture(self, question: str, about: str | None = None) -> Capture:
         from .context import NotebookCapture
 
-        return NotebookCapture(self, question)
+        return NotebookCapture(self, question, about)
 
     def conceal_calling_cell(self) -> None:
         if threading.current_thread() is threading.main_thread():

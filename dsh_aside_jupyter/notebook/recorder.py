@@ -9,9 +9,10 @@ import traceback
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from .cells import Cell
+from .cells import Cell, error_line
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import ExecutionInfo, InteractiveShell
@@ -33,9 +34,10 @@ class Recorder:
         self.start()
         # The rest of the cell that is loading us.
         under_way = shell.displayhook.exec_result
-        if self._cells and under_way and under_way.info.store_history:
-            self._cells[-1].id = getattr(under_way.info, "cell_id", None)
-            self._record(self._cells[-1])
+        if under_way and under_way.info.store_history:
+            if self._cells and self._cells[-1].number == under_way.execution_count:
+                self._cells.pop()
+            self._before_cell(under_way.info)
 
     def start(self) -> None:
         self._shell.events.register("pre_run_cell", self._before_cell)
@@ -61,10 +63,23 @@ class Recorder:
         cell = self._find(number)
         return None if not cell or cell.is_private else cell
 
-    def without_private(self, live: list[Cell]) -> list[Cell]:
-        """Those of the document's cells that a model may see, by source and by latest run."""
-        concealed = {cell.id: cell.is_concealed for cell in self._cells.copy()}
-        return [cell for cell in live if not (cell.is_private or concealed.get(cell.id))]
+    def visible(self, live: list[Cell]) -> list[Cell]:
+        """The document's cells that a model may see, without the counts of an earlier kernel."""
+        recorded = self._cells.copy()
+        concealed = {cell.id: cell.is_concealed for cell in recorded}
+        runs = {cell.number: cell for cell in recorded}
+        forgotten = min(filter(None, runs), default=0) if len(recorded) == _KEPT_CELLS else 0
+
+        def ran_here(cell: Cell) -> bool:
+            if not (run := runs.get(cell.number)):
+                return (cell.number or 0) < forgotten
+            return run.id == cell.id if run.id else run.source == cell.source
+
+        return [
+            cell if ran_here(cell) else replace(cell, number=None)
+            for cell in live
+            if not (cell.is_private or concealed.get(cell.id))
+        ]
 
     def conceal_running(self) -> None:
         if self._running:
@@ -84,21 +99,20 @@ class Recorder:
 
     def _read_history(self) -> None:
         """Cells that ran before we were loaded, with what IPython itself kept of them."""
-        history = self._shell.history_manager
-        if not history:
-            return
-        for number, source in list(enumerate(history.input_hist_raw))[1:][-_KEPT_CELLS:]:
-            self._cells.append(cell := Cell(source, number=number))
-            cell.outputs.write(history.output_hist_reprs.get(number, ""))
+        shell = self._shell
+        results = shell.history_manager.output_hist_reprs if shell.history_manager else {}
+        # Not from `In`, whose indices slip: IPython omits a cell with a magic and the word "paste".
+        for number in range(1, shell.execution_count + 1)[-_KEPT_CELLS:]:
+            if type(source := shell.user_ns.get(f"_i{number}")) is str:
+                self._cells.append(cell := Cell(source, number=number))
+                cell.outputs.write(results.get(number, ""))
         error, trace = getattr(sys, "last_value", None), getattr(sys, "last_traceback", None)
-        numbers = self._shell.compile._filename_map
+        numbers = shell.compile._filename_map
         frames = traceback.extract_tb(trace)
         failed = self._find(next((numbers[f.filename] for f in frames if f.filename in numbers), 0))
         if error and failed:
-            # Not `str(error)`, which may be the user's code.
-            words = [word for word in error.args if type(word) is str]
             stack = frames[next(at for at, f in enumerate(frames) if f.filename in numbers) :]
-            lines = [*traceback.format_list(stack), f"{type(error).__name__}: {' '.join(words)}"]
+            lines = [*traceback.format_list(stack), error_line(error)]
             failed.outputs.error = "".join(lines)
 
     def _before_cell(self, info: ExecutionInfo) -> None:
@@ -106,11 +120,10 @@ class Recorder:
         self._depth += 1
         if self._running:
             return
-        history = self._shell.history_manager
         cell = Cell(info.raw_cell or "", getattr(info, "cell_id", None), number=0)
-        if history and info.store_history:
-            # IPython's own count does or does not include this cell yet, depending on its version.
-            cell.number = len(history.input_hist_raw)
+        if info.store_history:
+            # Whether `execution_count` already counts this cell depends on IPython's version.
+            cell.number = self._shell.displayhook.prompt_count
         else:
             cell.id = cell.id or uuid.uuid4().hex[:8]
         self._cells.append(cell)
@@ -131,8 +144,15 @@ class Recorder:
         def on_error(_kind: object, _error: object, lines: list[str]) -> None:
             outputs.error = "\n".join(lines)
 
-        self._spy(sys.stdout, "write", outputs.write)
-        self._spy(sys.stderr, "write", outputs.write)
+        def on_write(text: str) -> None:
+            # What a subshell or a widget's handler prints meanwhile goes under another request.
+            if getattr(stream, "parent_header", None) == request:
+                outputs.write(text)
+
+        stream = sys.stdout
+        request = getattr(stream, "parent_header", None)
+        self._spy(sys.stdout, "write", on_write)
+        self._spy(sys.stderr, "write", on_write)
         self._spy(shell.display_pub, "publish", on_display)
         self._spy(shell.displayhook, "write_format_data", on_display)
         self._spy(shell, "_showtraceback", on_error)

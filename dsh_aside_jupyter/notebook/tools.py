@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -66,9 +67,9 @@ class NotebookTools:
         return Content(self._masker.clip("\n".join(lines), _RESULT_LIMIT) or "No cells.")
 
     async def read_cell(self, cell: str) -> Content:
-        found = await self._find(cell)
+        found = self._find(cell, await self._cells())
         if found.id and (document := self._notebook.live_document):
-            found = await document.cell(found.id)
+            found = replace(await document.cell(found.id), number=found.number)
         return rendering.in_full(found, self._masker, _RESULT_LIMIT)
 
     async def list_variables(self, containing: str = "") -> Content:
@@ -87,16 +88,16 @@ class NotebookTools:
     async def insert_cell(self, source: str, kind: str = "code", after: str = "") -> Content:
         if kind not in ("code", "markdown"):
             raise InputError("kind is code or markdown.")
-        document = await self._editable_document()
-        previous = await self._find(after) if after else None
+        document, cells = await self._live_cells()
+        previous = self._find(after, cells) if after else None
         place = f"after {previous.label}" if previous else "at the end"
         await self._ask(Proposal(f"Insert a {kind} cell {place}.", "", source))
         cell_id = await document.insert(source, kind, previous.id if previous else None)
         return Content(f"Inserted the cell with id {cell_id}.")
 
     async def edit_cell(self, cell: str, old_text: str, new_text: str) -> Content:
-        document = await self._editable_document()
-        found = await self._find(cell)
+        document, cells = await self._live_cells()
+        found = self._find(cell, cells)
         if found.source.count(old_text) != 1 or old_text not in self._masker.mask(found.source):
             raise InputError(
                 "old_text must occur exactly once. The cell may have changed: read it again."
@@ -107,8 +108,8 @@ class NotebookTools:
         return Content("Edited. The cell has not been run.")
 
     async def run_cell(self, cell: str) -> Content:
-        document = await self._editable_document()
-        found = await self._find(cell)
+        document, cells = await self._live_cells()
+        found = self._find(cell, cells)
         if MainThread.waits:
             raise DshError(_KERNEL_IS_WAITING)
         await self._ask(Proposal(f"Run {found.label}.", found.source, found.source))
@@ -127,29 +128,30 @@ class NotebookTools:
             running.cancel()
             blocked.cancel()
 
-    async def _editable_document(self) -> Document:
+    async def _live_cells(self) -> tuple[Document, list[Cell]]:
         if not (document := self._notebook.document):
             raise DocumentUnavailable
-        # Raises if no page answers. Recorded cells must not stand in for the live ones here.
-        await document.cells()
-        return document
+        return document, self._notebook.recorder.visible(await document.cells())
 
     async def _ask(self, proposal: Proposal) -> None:
         if not await self._approve(proposal):
             raise DshError("Refused: the user rejected this.")
 
     async def _cells(self) -> list[Cell]:
-        recorder = self._notebook.recorder
-        if document := self._notebook.live_document:
+        """For reading, the recorded cells can stand in for the live ones."""
+        if self._notebook.live_document:
             with contextlib.suppress(DocumentUnavailable):
-                return recorder.without_private(await document.cells())
-        return recorder.cells()
+                return (await self._live_cells())[1]
+        return self._notebook.recorder.cells()
 
-    async def _find(self, name: str) -> Cell:
-        name = name.strip()
-        for cell in await self._cells():
-            if name == cell.id or (
-                cell.number and name in (f"In[{cell.number}]", str(cell.number))
-            ):
-                return cell
-        raise InputError(f"There is no cell {name}. notebook_list_cells shows which there are.")
+    def _find(self, name: str, cells: list[Cell]) -> Cell:
+        by_name = {str(cell.number): cell for cell in cells if cell.number}
+        by_name |= {cell.id: cell for cell in cells if cell.id}
+        name = name.strip().removeprefix("In[").removesuffix("]")
+        # A count goes on naming its cell after that has been run again.
+        if name not in by_name and name.isdecimal():
+            earlier = self._notebook.recorder.numbered(int(name))
+            name = (earlier and earlier.id) or name
+        if name not in by_name:
+            raise InputError(f"There is no cell {name}. notebook_list_cells shows which there are.")
+        return by_name[name]

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from ..host import loop
 from ..notebook.kernel import KernelNotebook
+from ..text import encodable
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
@@ -82,7 +83,7 @@ class Bridge:
         kernel = self._kernel
         # The sockets are gone once the kernel has begun to shut down.
         with contextlib.suppress(AttributeError):
-            kernel.session.send(kernel.iopub_socket, kind, content, parent=parent)
+            kernel.session.send(kernel.iopub_socket, kind, encodable(content), parent=parent)
 
     def _on_control(self, _stream: object, _identities: object, message: dict[str, Any]) -> None:
         # Only hand it over: this thread also serves interrupts.

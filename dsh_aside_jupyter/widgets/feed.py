@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..host.loop import Signal
 
 Operation = list[Any]
 
-_SETTLE_SECONDS = 1
+# More than once, since the server may go on dropping messages for as long as a cell is noisy.
+_REMINDER_SECONDS = (1, 3, 10, 30, 90)
 
 
 class _Pace:
@@ -42,7 +43,7 @@ class Feed:
         self._pace = _Pace(30, burst=10)
         self._needs_reset = True
         self._due: asyncio.TimerHandle | None = None
-        self._settling: asyncio.TimerHandle | None = None
+        self._reminder: asyncio.TimerHandle | None = None
 
     def touch(self, *, reset: bool = False) -> None:
         self._needs_reset |= reset
@@ -57,12 +58,18 @@ class Feed:
             self._number += 1
             self.frames.emit({"n": self._number, "reset": reset, "ops": operations})
         # The browser notices a lost frame by the next one, and the last frame has no next one.
-        self._settling = asyncio.get_running_loop().call_later(
-            _SETTLE_SECONDS, self.frames.emit, {"n": self._number}
-        )
+        self._remind_later(_REMINDER_SECONDS)
 
     def stop(self) -> None:
-        for timer in (self._due, self._settling):
+        for timer in (self._due, self._reminder):
             if timer:
                 timer.cancel()
-        self._due = self._settling = None
+        self._due = self._reminder = None
+
+    def _remind_later(self, delays: Sequence[float]) -> None:
+        def remind() -> None:
+            self.frames.emit({"n": self._number})
+            self._remind_later(delays[1:])
+
+        if delays:
+            self._reminder = asyncio.get_running_loop().call_later(delays[0], remind)

@@ -4,12 +4,13 @@ sidebar, and requests to the live document."""
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import os
 import uuid
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .. import runtime
+from .. import load_ipython_extension, runtime
 from ..errors import DshError
 from ..host import loop
 from ..notebook.document import Document
@@ -21,6 +22,10 @@ if TYPE_CHECKING:
 
 SIDEBAR = "sidebar"
 
+# The server drops messages beside a noisy cell, so a request is repeated. The page does it once.
+_RESEND_SECONDS = 2
+_UNANSWERED_SENDS = 15
+
 
 class Page:
     def __init__(self, bridge: Bridge) -> None:
@@ -31,7 +36,7 @@ class Page:
         self._connected: set[str] = set()
         #: The notebook may be open in several tabs, and only one of them should act on a request.
         self._latest_page: str | None = None
-        self._requests: dict[str, asyncio.Future[Any]] = {}
+        self._requests: dict[str, asyncio.Queue[dict[str, Any]]] = {}
 
     def add(self, surface: Surface) -> None:
         def forget(_: None) -> None:
@@ -48,6 +53,8 @@ class Page:
         chat = runtime.hub().binding.chat
         if SIDEBAR not in self.surfaces:
             self.add(Surface(chat, SIDEBAR, follows_notebook=True))
+            # Or IPython would take `%btw why?` as a request for help on `why`.
+            load_ipython_extension(self._notebook.shell)
         elif self.surfaces[SIDEBAR].hub is not chat.hub:
             # A cell has changed the environment to name another Host.
             self.surfaces[SIDEBAR].show(chat)
@@ -67,8 +74,7 @@ class Page:
             case {"ping": _}:
                 self._bridge.send({"ready": True})
             case {"reply": str(request_id)} if request_id in self._requests:
-                if not (reply := self._requests[request_id]).done():
-                    reply.set_result(message)
+                self._requests[request_id].put_nowait(message)
             case {"notebook": {"path": str(path), "was": str(was), "stamp": None | str() as stamp}}:
                 self._notebook.document = self._notebook.document or Document(self._request)
                 self._notebook.stamp = stamp
@@ -105,12 +111,21 @@ class Page:
 
     async def _request(self, request: dict[str, Any]) -> Any:
         request_id = uuid.uuid4().hex
-        reply = self._requests[request_id] = asyncio.get_running_loop().create_future()
+        replies = self._requests[request_id] = asyncio.Queue()
+        message = {"request": request_id, "page": self._latest_page, **request}
+        unanswered = 0
         try:
-            self._bridge.send({"request": request_id, "page": self._latest_page, **request})
-            answer = await reply
+            while unanswered < _UNANSWERED_SENDS:
+                self._bridge.send(message)
+                unanswered += 1
+                with contextlib.suppress(asyncio.TimeoutError):
+                    while "isWorking" in (
+                        reply := await asyncio.wait_for(replies.get(), _RESEND_SECONDS)
+                    ):
+                        unanswered = 0
+                    if "error" in reply:
+                        raise DshError(reply["error"])
+                    return reply.get("value")
         finally:
             del self._requests[request_id]
-        if "error" in answer:
-            raise DshError(answer["error"])
-        return answer.get("value")
+        raise DshError("The notebook's page has stopped answering. What it was asked may have run.")

@@ -8,14 +8,16 @@ from ..conversation.aside import AsideChat
 from ..conversation.base import Conversation
 from ..conversation.chat import MainChat
 from ..conversation.interactions import Interaction
-from ..conversation.messages import ImagePart, Message, Part, TextPart, ToolPart
+from ..conversation.messages import ImagePart, Message, Part, TextPart, ToolPart, text_of
 from ..conversation.models import Listed
 from ..conversation.providers import real_window
 from ..conversation.rail import AsideRecord
+from ..conversation.surroundings import IMAGE_LEFT_OUT
 from ..conversation.thread import SideThread
 from ..host.wire import Json
 from ..text import clip
 from .diffs import change_of, diff
+from .gists import gist_of
 
 _TOOL_TEXT_LIMIT = 50_000
 
@@ -29,6 +31,7 @@ def message_shape(message: Message) -> Json:
         "notice": message.notice,
         "parts": [part_shape(part) for part in message.parts],
         "hasContext": bool(message.context),
+        "lacksImage": IMAGE_LEFT_OUT in text_of(message.context),
     }
 
 
@@ -43,6 +46,7 @@ def part_shape(part: Part) -> Json:
                 "kind": "tool",
                 "name": part.name,
                 "state": part.state,
+                "gist": gist_of(part),
                 "arguments": clip(part.arguments, _TOOL_TEXT_LIMIT),
                 "result": clip(part.result, _TOOL_TEXT_LIMIT),
                 "images": part.images,
@@ -64,6 +68,7 @@ def interaction_shape(interaction: Interaction) -> Json:
             else change_of(interaction.tool, interaction.arguments, [])
         ),
         "questions": interaction.questions,
+        "isPrompting": interaction.is_prompting,
     }
 
 
@@ -73,7 +78,7 @@ def conversation_shape(conversation: Conversation) -> Json:
     shape: Json = {
         "kind": conversation.kind,
         "status": conversation.status,
-        "model": f"{route.provider}/{route.model}" if route else None,
+        "model": route.key if route else None,
         "effort": route.reasoning_effort if route else None,
         "usage": asdict(facts.usage),
         "contextTokens": facts.context_tokens,
@@ -101,7 +106,7 @@ def aside_shape(aside_id: str, record: AsideRecord) -> Json:
 def model_shape(listed: Listed) -> Json:
     reasoning = listed.model.reasoning
     return {
-        "key": listed.key,
+        "key": listed.route.key,
         "name": listed.model.name,
         "provider": listed.provider_name,
         "efforts": listed.efforts,

@@ -10,6 +10,7 @@ import anywidget
 from traitlets import Bool, Unicode
 
 from ..host import loop
+from ..text import encodable
 from .surface import Surface
 
 _STATIC = Path(__file__).parent.parent / "static"
@@ -67,7 +68,7 @@ class SurfaceView(anywidget.AnyWidget):
 
     def _attach(self) -> None:
         surface = self._surface
-        surface.feed.frames.connect(self.send)
+        surface.feed.frames.connect(lambda frame: self.send(encodable(frame)))
         surface.closed.connect(lambda _: self.close())
         for delay in _UNASKED_RESET_SECONDS:
             asyncio.get_running_loop().call_later(delay, _reset_if_unseen, surface)

@@ -201,6 +201,7 @@ interface Library {
   createSystemMessage(text: string): Message;
   createUserMessage(input: { content: Json[]; source: Json }): Message;
   buildForkSeed(events: SessionEvent[], boundary: number): SessionEvent[];
+  canonicalClientTimeZone(zone: string): string | undefined;
   createScope(ctx: Context, key: object): { ctx: Context; dispose(): Promise<void> };
   dshHomePath(...parts: string[]): string;
   getDshRuntimeVersion(): string;
@@ -222,6 +223,7 @@ const packages = [
   "dsh-scope",
   "dsh-session/fork",
   "dsh-spill-local",
+  "dsh-util-time",
 ];
 
 /** DSH's packages are inside its executable, where only its own loader can find them. */

@@ -4,6 +4,7 @@ import { createHash } from "node:crypto";
 import { Asides } from "./asides";
 import { type Context, liveAgent, load, services } from "./dsh";
 import { installGuards } from "./guards";
+import { admitLeniently } from "./images";
 import { Kernels } from "./kernels";
 import { Lifetime } from "./lifetime";
 import { Policies } from "./policies";
@@ -67,7 +68,8 @@ export async function apply(ctx: Context, config?: { idleSeconds?: number }): Pr
     "asides/create": (body) => asides.create(body),
     "asides/reconcile": (body) => asides.reconcile(body),
 
-    "threads/admit": ({ content }) => ctx.attachments.admitPromptContent(content),
+    "threads/admit": ({ content, isContext }) =>
+      isContext ? admitLeniently(dsh, content) : ctx.attachments.admitPromptContent(content),
     "threads/image": async ({ image }) =>
       Buffer.from((await ctx.attachments.readImage(image)).data).toString("base64"),
     "threads/generate": (body, signal) => lifetime.count(threads.generate(body, signal)),

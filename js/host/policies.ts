@@ -1,4 +1,5 @@
 import type { Agent, Context, Dispose, Dsh, Execution, Header, Json } from "./dsh";
+import { admitLeniently } from "./images";
 import type { Kernels } from "./kernels";
 import type { Records } from "./records";
 
@@ -93,7 +94,7 @@ export class Policies {
       execute: async (_: unknown, call: Execution) => {
         const { content = [], isError } = await this.kernels.relay(kernel(), call);
         if (isError) throw new Error(content.map((block) => block.text).join("\n"));
-        return this.dsh.ctx.attachments.admitPromptContent(content);
+        return admitLeniently(this.dsh, content);
       },
     });
   }

@@ -1,5 +1,6 @@
 import type { Asides } from "./asides";
 import { type Dsh, type Json, liveAgent, type Message, type Route } from "./dsh";
+import { admitLeniently } from "./images";
 
 interface Prompt {
   request: Json & { sessionId: string; requestId: string };
@@ -30,12 +31,15 @@ export class Turns {
     const { ctx } = this.dsh;
     const { sessionId, requestId } = request;
     if (context.length > 0) {
-      const content = await ctx.attachments.admitPromptContent(context);
+      const content = await admitLeniently(this.dsh, context);
       const source = { kind: "jupyter", rpcId: requestId };
       this.staged.set(requestId, this.dsh.createUserMessage({ content, source }));
     }
+    // With no zone, DSH tells the model to ask about every date. This one is the notebook's own.
+    const zone = new Intl.DateTimeFormat().resolvedOptions().timeZone ?? "";
+    const zoned = { ...request, clientTimeZone: this.dsh.canonicalClientTimeZone(zone) };
     try {
-      await this.asides.awake(sessionId, () => ctx.sessionController.prompt(request, signal));
+      await this.asides.awake(sessionId, () => ctx.sessionController.prompt(zoned, signal));
     } catch (error) {
       this.unstage(requestId);
       throw error;

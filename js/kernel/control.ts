@@ -28,3 +28,8 @@ export function sendControl(kernel: Kernel.IKernelConnection, content: object): 
 
 export const isRestarting = (status: Kernel.Status): boolean =>
   ["restarting", "autorestarting", "terminating", "dead"].includes(status);
+
+/** When another client restarts the kernel, ours gets no such status, but only these messages. */
+export const announcesRestart = ({ header, content }: KernelMessage.IMessage): boolean =>
+  String(header.msg_type) === "shutdown_reply" ||
+  ("execution_state" in content && content.execution_state === "starting");

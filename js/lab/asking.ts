@@ -1,12 +1,12 @@
 import type { JupyterFrontEnd } from "@jupyterlab/application";
 import { Notification } from "@jupyterlab/apputils";
 import type { Cell, ICodeCellModel } from "@jupyterlab/cells";
-import { effect } from "@preact/signals";
+import { computed, effect } from "@preact/signals";
 import { readDraft, writeDraft } from "../ui/drafts";
 import { ROOT } from "../ui/protocol";
 import { nonce, type Store } from "../ui/store";
 import { t } from "../ui/strings";
-import { type Ask, explain, tracebackOf } from "./cell-buttons";
+import { type Ask, explain, failureOf } from "./cell-buttons";
 import { selectedIn } from "./cell-text";
 import { isQuestion } from "./document";
 import type { Link } from "./link";
@@ -32,6 +32,25 @@ export class Asking {
       store.tab.value = thread ?? null;
       if (focus) store.focus.value = thread ?? ROOT;
     });
+  }
+
+  /** For as long as the chat waits for an answer, and the sidebar does not show it, say so. */
+  announceWaiting(link: Link): void {
+    const isWaiting = computed(() => link.sidebar.value?.surface.value?.chatStatus === "waiting");
+    const stop = effect(() => {
+      const isShown = this.sidebar.isShown.value && this.sidebar.link.value === link;
+      if (!isWaiting.value || isShown) return undefined;
+      const callback = () => {
+        this.shell.activateById(link.panel.id);
+        this.show(link);
+      };
+      const id = Notification.warning(t("waitsIn", link.panel.title.label), {
+        autoClose: false,
+        actions: [{ label: t("show"), callback }],
+      });
+      return () => Notification.dismiss(id);
+    });
+    link.panel.disposed.connect(stop);
   }
 
   askOf(link: Link): Ask {
@@ -67,10 +86,10 @@ export class Asking {
     const link = this.sidebar.link.value;
     const count = (cell: Cell) => (cell.model as ICodeCellModel).executionCount ?? 0;
     const latest = link?.panel.content.widgets
-      .filter((cell) => tracebackOf(cell) && !isQuestion(cell))
+      .filter((cell) => failureOf(cell) && !isQuestion(cell))
       .sort((a, b) => count(b) - count(a))[0];
-    const traceback = latest && tracebackOf(latest);
-    if (link && latest && traceback) explain(latest, traceback, this.askOf(link));
+    const failure = latest && failureOf(latest);
+    if (link && latest && failure) explain(latest, failure, this.askOf(link));
     else notify(t("noError"));
   }
 

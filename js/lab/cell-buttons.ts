@@ -66,18 +66,25 @@ export function offerOnSelection(panel: NotebookPanel, ask: Ask): void {
   });
 }
 
-/** The cell's last traceback or, with `index`, the one that is that output. */
-export function tracebackOf(cell: Cell, index?: number): string | undefined {
-  const { outputs } = cell.model as ICodeCellModel;
-  const all = Array.from({ length: outputs?.length ?? 0 }, (_, at) => outputs.get(at));
-  const error = all.findLast(({ type }, at) => type === "error" && at === (index ?? at));
-  return error && (error.toJSON().traceback as string[]).join("\n").replace(COLOURS, "");
+interface Failure {
+  name: string;
+  traceback: string;
 }
 
-export function explain(cell: Cell, traceback: string, ask: Ask): void {
+/** The cell's last error or, with `index`, the one that is that output. */
+export function failureOf(cell: Cell, index?: number): Failure | undefined {
+  const { outputs } = cell.model as ICodeCellModel;
+  const all = Array.from({ length: outputs?.length ?? 0 }, (_, at) => outputs.get(at));
+  const error = all.findLast(({ type }, at) => type === "error" && at === (index ?? at))?.toJSON();
+  if (!error) return undefined;
+  const traceback = (error.traceback as string[]).join("\n").replace(COLOURS, "");
+  return { name: String(error.ename), traceback: traceback.replace(/^-+\n/, "") };
+}
+
+export function explain(cell: Cell, { name, traceback }: Failure, ask: Ask): void {
   ask(
     { ...whole(traceback), cellId: cell.model.id, area: "output" },
-    { question: t("explainThis") },
+    { question: t("explainThis", name) },
   );
 }
 
@@ -89,13 +96,13 @@ export function addOutputButtons(panel: NotebookPanel, root: Element, ask: Ask):
     const cell = panel.content.widgets.find((each) => each.node.contains(output));
     if (!cell || isQuestion(cell)) continue;
     const drawn = (cell as CodeCell).outputArea?.widgets ?? [];
-    const traceback = tracebackOf(
+    const failure = failureOf(
       cell,
       drawn.findIndex(({ node }) => node.contains(output)),
     );
     const image = output.matches(PLOT) && output.querySelector("img");
-    if (traceback) {
-      output.append(button("dsh-cell-button", t("explain"), () => explain(cell, traceback, ask)));
+    if (failure) {
+      output.append(button("dsh-cell-button", t("explain"), () => explain(cell, failure, ask)));
     } else if (image) {
       const anchor: Anchor = { exact: `(${t("image")})`, cellId: cell.model.id, area: "output" };
       const press = () => ask(anchor, { images: uploadOf(image) });
@@ -105,12 +112,14 @@ export function addOutputButtons(panel: NotebookPanel, root: Element, ask: Ask):
 }
 
 const LONGEST_SIDE = 1600;
+const LONGEST_SIDE_FOR_DSH = 8000;
 
 function uploadOf(image: HTMLImageElement): Upload[] {
   const original = fromDataUrl(image.src);
-  if (original && fitsInMessage([original])) return [original];
+  const side = Math.max(image.naturalWidth, image.naturalHeight);
+  if (original && fitsInMessage([original]) && side <= LONGEST_SIDE_FOR_DSH) return [original];
   // An SVG, or too large a bitmap.
-  const scale = Math.min(2, LONGEST_SIDE / Math.max(image.naturalWidth, image.naturalHeight));
+  const scale = Math.min(2, LONGEST_SIDE / side);
   const canvas = document.createElement("canvas");
   [canvas.width, canvas.height] = [image.naturalWidth * scale, image.naturalHeight * scale];
   const context = canvas.getContext("2d");

@@ -14,6 +14,7 @@ export type DocumentRequest =
 
 // The kernel cuts much sooner. These only keep a reply under the server's 10 MiB.
 const LONGEST_TEXT = 200_000;
+const ALL_SOURCES = 1_500_000;
 const LARGEST_IMAGE = 1_500_000;
 const OUTPUTS_AT_EACH_END = 10;
 const IMAGES = 4;
@@ -28,9 +29,7 @@ export const isQuestion = ({ model }: Cell): boolean =>
 
 export function nearbyCells({ content: notebook }: NotebookPanel): object[] {
   const at = notebook.activeCellIndex;
-  return notebook.widgets
-    .slice(Math.max(0, at - NEARBY), at + NEARBY + 1)
-    .map(({ model }) => outline(model));
+  return outlines(notebook.widgets.slice(Math.max(0, at - NEARBY), at + NEARBY + 1), LONGEST_TEXT);
 }
 
 export async function serveDocument(
@@ -39,9 +38,7 @@ export async function serveDocument(
 ): Promise<unknown> {
   const notebook = panel.content;
   if (!("id" in request || "after" in request)) {
-    return request.op === "nearby"
-      ? nearbyCells(panel)
-      : notebook.widgets.map(({ model }) => outline(model));
+    return request.op === "nearby" ? nearbyCells(panel) : outlines(notebook.widgets, ALL_SOURCES);
   }
   if (request.op === "insert") {
     const after = request.after ? existing(panel, request.after) : notebook.widgets.at(-1);
@@ -80,13 +77,21 @@ function existing(panel: NotebookPanel, id: string): Cell {
   return cell;
 }
 
-function outline(model: ICellModel) {
+/** If the sources exceed `budget` in all, the longest are cut. */
+function outlines(cells: readonly Cell[], budget: number): object[] {
+  const lengths = cells.map(({ model }) => model.sharedModel.getSource().length);
+  let limit = LONGEST_TEXT;
+  while (lengths.reduce((sum, length) => sum + Math.min(length, limit), 0) > budget) limit >>= 1;
+  return cells.map(({ model }) => outline(model, limit));
+}
+
+function outline(model: ICellModel, limit = LONGEST_TEXT) {
   const number = (model as ICodeCellModel).executionCount ?? null;
   return {
     id: model.id,
     kind: model.type,
     number,
-    source: model.sharedModel.getSource().slice(0, LONGEST_TEXT),
+    source: model.sharedModel.getSource().slice(0, limit).toWellFormed(),
   };
 }
 
@@ -117,4 +122,4 @@ function outputsOf(model: ICellModel): object[] {
 const ends = (text: string) =>
   text.length <= LONGEST_TEXT / 2
     ? text
-    : `${text.slice(0, LONGEST_TEXT / 4)}\n${text.slice(-LONGEST_TEXT / 4)}`;
+    : `${text.slice(0, LONGEST_TEXT / 4)}\n${text.slice(-LONGEST_TEXT / 4)}`.toWellFormed();

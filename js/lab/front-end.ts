@@ -14,6 +14,10 @@ export function frontEndOf(
   const show = (cell?: Cell) => cell && notebook.scrollToCell(cell).catch(() => undefined);
   return {
     showChat,
+    async linkToFile(link, path) {
+      const { resolver, linkHandler } = notebook.rendermime;
+      if (resolver) linkHandler?.handleLink(link, decodeURI(await resolver.resolveUrl(path)));
+    },
     insertCell(code) {
       const id = insertCell(panel, code, "code", current());
       notebook.activeCellIndex = notebook.widgets.findIndex((cell) => cell.model.id === id);

@@ -49,6 +49,7 @@ const plugin: JupyterFrontEndPlugin<void> = {
         RENDERER_RANK,
       );
       new CellAsides(link, asking.askOf(link), (aside) => asking.openAside(link, aside));
+      asking.announceWaiting(link);
       // Notebook 7 has no tabs on its sidebars.
       if (!lab) {
         const toggle = new ToolbarButton({

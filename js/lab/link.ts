@@ -1,14 +1,15 @@
 import type { ISessionContext } from "@jupyterlab/apputils";
 import type { NotebookPanel } from "@jupyterlab/notebook";
-import type { Kernel } from "@jupyterlab/services";
+import type { Kernel, KernelMessage } from "@jupyterlab/services";
 import { effect, signal } from "@preact/signals";
-import { isRestarting, MESSAGE_TYPE, sendControl } from "../kernel/control";
+import { announcesRestart, isRestarting, MESSAGE_TYPE, sendControl } from "../kernel/control";
 import type { Frame } from "../ui/protocol";
 import { nonce, Store } from "../ui/store";
 import { type DocumentRequest, nearbyCells, serveDocument } from "./document";
 
 export const SIDEBAR = "sidebar";
 const STAMP = "dsh_aside";
+const LATE_REPEAT_MS = 60_000;
 // No statement, and no exception, so that it leaves no trace in the user's namespace.
 const GREETING = `__import__("dsh_aside_jupyter.widgets.bridge", fromlist=["_"]).greet() if __import__("importlib.util").util.find_spec("dsh_aside_jupyter") else "missing"`;
 
@@ -28,6 +29,7 @@ export class Link {
   readonly sidebar = signal<Store | undefined>(undefined);
   private readonly page = nonce();
   private readonly stores = new Map<string, Store>();
+  private readonly serving = new Set<string>();
   private path: string;
   /** Changes with each kernel and each restart, so that a late answer is ignored. */
   private generation = {};
@@ -45,8 +47,12 @@ export class Link {
       (_, status) => status === "connected" && this.catchUp(),
       panel,
     );
-    session.iopubMessage.connect((_, { header, content }) => {
-      if (String(header.msg_type) === MESSAGE_TYPE) this.receive(content as FromKernel);
+    session.iopubMessage.connect((_, message) => {
+      if (String(message.header.msg_type) === MESSAGE_TYPE) {
+        this.receive(message.content as FromKernel);
+      } else if (announcesRestart(message) && this.state.peek() !== "greeting") {
+        this.restart(true);
+      }
     }, panel);
     const stopStamping = effect(() => this.stamp());
     panel.disposed.connect(() => {
@@ -129,12 +135,14 @@ export class Link {
 
   private untilRestarted(kernel: Kernel.IKernelConnection): Promise<void> {
     return new Promise((resolve) => {
-      const check = () => {
-        if (kernel.status !== "idle" && kernel.status !== "busy") return;
-        kernel.statusChanged.disconnect(check);
+      const check = (_: unknown, { header, parent_header: parent }: KernelMessage.IMessage) => {
+        const isOfOldProcess =
+          "msg_type" in parent && String(parent.msg_type) === "shutdown_request";
+        if (header.msg_type !== "status" || isOfOldProcess) return;
+        kernel.iopubMessage.disconnect(check);
         resolve();
       };
-      kernel.statusChanged.connect(check);
+      kernel.iopubMessage.connect(check);
     });
   }
 
@@ -169,13 +177,19 @@ export class Link {
     if (to && frame) this.stores.get(to)?.receive(frame);
     if (hasSidebar) this.useSidebar();
     if (reveal) this.reveal(reveal, Boolean(focus) && !this.runsSeveralCells);
-    if (request && page === this.page) {
-      const reply = await serveDocument(this.panel, message as DocumentRequest).then(
-        (value) => ({ value }),
-        (error) => ({ error: String(error.message) }),
-      );
-      this.send({ reply: request, ...reply });
-    }
+    if (request && page === this.page) await this.serve(request, message as DocumentRequest);
+  }
+
+  /** The kernel repeats a request until it has the reply. */
+  private async serve(id: string, request: DocumentRequest): Promise<void> {
+    if (this.serving.has(id)) return this.send({ reply: id, isWorking: true });
+    this.serving.add(id);
+    const reply = await serveDocument(this.panel, request).then(
+      (value) => ({ value }),
+      (error) => ({ error: String(error.message) }),
+    );
+    this.send({ reply: id, ...reply });
+    setTimeout(() => this.serving.delete(id), LATE_REPEAT_MS);
   }
 
   /** Name the chat in the notebook's metadata, so that it follows a file that is moved while closed. */

@@ -8,7 +8,7 @@ import type { Link } from "./link";
 /** Shows the chat of the active notebook. It asks nothing of a kernel until it is visible. */
 export class Sidebar extends Widget {
   readonly link = signal<Link | undefined>(undefined);
-  private readonly isShown = signal(false);
+  readonly isShown = signal(false);
   private readonly hasBeenShown = signal(false);
 
   constructor() {
@@ -49,7 +49,10 @@ export class Sidebar extends Widget {
         const drawer = store.drawer.value;
         return cellById(link.panel, drawer && store.pane(drawer).state.value.anchor?.cellId);
       };
-      const frontEnd = frontEndOf(link.panel, anchored, () => undefined);
+      const frontEnd = {
+        ...frontEndOf(link.panel, anchored, () => undefined),
+        isBesideNotebook: true,
+      };
       import("../ui/mount").then(({ mount }) => {
         if (element.parentNode) unmount = mount(element, store, { frontEnd });
       });

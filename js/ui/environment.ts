@@ -5,9 +5,13 @@ import type { Store } from "./store";
 
 /** What only some front ends can do. */
 export interface FrontEnd {
+  /** True where no key can reach a notebook, and so every key may reach the application. */
+  isBesideNotebook?: boolean;
   insertCell?(code: string): void;
   /** False if there is no cell to replace. */
   replaceCell?(code: string): boolean;
+  /** Make `link` open the file at `path`, from the notebook's folder. */
+  linkToFile?(link: HTMLAnchorElement, path: string): void;
   /** Bring a composer of the main chat into view. */
   showChat?(): void;
 }

@@ -66,7 +66,7 @@ export function mount(element: HTMLElement, store: Store, options: MountOptions 
 }
 
 function App({ said, saved }: { said: Signal<Said>; saved?: string }) {
-  const { store } = useEnvironment();
+  const { store, frontEnd } = useEnvironment();
   const life = store.life.value;
   const isWaiting = useSlow(store.unheard.value.length > 0);
   const isUnreached = useSlow(life === "waiting") || life === "gone";
@@ -85,7 +85,7 @@ function App({ said, saved }: { said: Signal<Said>; saved?: string }) {
     <div
       class="dsh"
       tabIndex={-1}
-      onKeyDown={keepFromNotebook}
+      onKeyDown={frontEnd.isBesideNotebook ? undefined : keepFromNotebook}
       onClickCapture={keepFocusInside}
       onInput={() => message?.kind && clear()}
       // Or the notebook would take it as a request to edit the cell.
@@ -129,9 +129,10 @@ function useSlow(condition: boolean): boolean {
 
 /** In a notebook, `a` adds a cell, `dd` deletes one, and Shift+Enter runs one. */
 function keepFromNotebook(event: KeyboardEvent): void {
-  const isSave = (event.ctrlKey || event.metaKey) && event.key.toLowerCase() === "s";
-  const togglesSidebar = event.altKey && event.shiftKey && event.code === "KeyD";
-  if (!isSave && !togglesSidebar) event.stopPropagation();
+  const { ctrlKey, metaKey, shiftKey, altKey, code, key } = event;
+  const isSaveOrPalette = (ctrlKey || metaKey) && key.toLowerCase() === (shiftKey ? "c" : "s");
+  const togglesSidebar = altKey && shiftKey && code === "KeyD";
+  if (!isSaveOrPalette && !togglesSidebar) event.stopPropagation();
 }
 
 /** Many buttons go once they are pressed. The focus would then fall to the notebook. */

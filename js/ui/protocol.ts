@@ -15,6 +15,7 @@ export interface ToolPart {
   kind: "tool";
   name: string;
   state: "running" | "done" | "failed" | "refused";
+  gist: string;
   arguments: string;
   result: string;
   images: StoredImage[];
@@ -32,6 +33,8 @@ export interface Message {
   notice: "command" | "compaction" | "error" | "retry" | "stopped" | "truncated" | null;
   parts: Part[];
   hasContext: boolean;
+  /** Its context had an image, which the model cannot see. */
+  lacksImage: boolean;
   error?: string | null;
 }
 
@@ -50,6 +53,8 @@ export interface Interaction {
   arguments: string;
   diff: string[];
   questions: Question[];
+  /** A waiting cell is asking through `input()`, and must be answered there. */
+  isPrompting: boolean;
 }
 
 /** Positions count code points. With no `start` it is the whole message or cell. */

@@ -31,8 +31,8 @@ const STRINGS = {
     "正在等待内核。你的文字已保留，只会发送一次。",
   ],
   notConnected: [
-    "Not connected to a kernel. Run the cell again to go on.",
-    "未连接到内核。重新运行此单元格即可继续。",
+    "Not connected to the kernel that made this. Run the cell again to go on.",
+    "未连接到生成此内容的内核。重新运行此单元格即可继续。",
   ],
   unreached: [
     "Waiting for the kernel. If it has restarted, run the cell again.",
@@ -48,6 +48,7 @@ const STRINGS = {
   done: ["done", "完成"],
   failed: ["failed", "失败"],
   refused: ["refused", "已拒绝"],
+  needsApproval: ["needs approval", "需要批准"],
   retried: ["Retried after a failure", "失败后已重试"],
   compacted: ["Earlier messages were compacted", "较早的消息已压缩"],
   stopped: ["Stopped.", "已停止。"],
@@ -60,6 +61,10 @@ const STRINGS = {
   steer: ["Send now", "立即发送"],
   withdraw: ["Withdraw", "撤回"],
   contextChip: ["Context sent", "已发送的上下文"],
+  imageLeftOut: [
+    "This model cannot see images, so it was sent none.",
+    "此模型无法识别图片，因此未发送图片。",
+  ],
   image: ["Image", "图片"],
   loadImage: ["Load image from {}", "从 {} 加载图片"],
   removeImage: ["Remove image", "移除图片"],
@@ -88,6 +93,10 @@ const STRINGS = {
   otherAnswer: ["Your own answer", "自行回答"],
   answer: ["Answer", "回答"],
   skip: ["Skip", "跳过"],
+  answerInCell: [
+    "The agent has a question. Answer it in the box under the cell that is waiting.",
+    "智能体有一个问题。请在正在等待的单元格下方的输入框中回答。",
+  ],
   mainNeedsYou: ["The main chat is waiting for your answer.", "主对话正在等待你的答复。"],
 
   model: ["Model", "模型"],
@@ -146,12 +155,14 @@ const STRINGS = {
   findModels: ["Find models", "查找模型"],
   serverModel: ["Server's model", "服务器上的模型"],
   contextWindow: ["Context window, in tokens", "上下文窗口（token 数）"],
+  seesImages: ["It can see images", "它能识别图片"],
   useModel: ["Use this model", "使用此模型"],
   demo: ["Start the offline demo", "开始离线演示"],
   demoNote: [
     "Every reply is scripted, and says so. This chat only.",
     "所有回复均为预设并会注明，仅用于此对话。",
   ],
+  addAgain: ["To change a key or a model, enter it again.", "如需更改密钥或模型，请重新输入。"],
   makeDefault: ["Make this chat's model the default", "将此对话的模型设为默认"],
   madeDefault: ["New chats will use this model.", "新对话将使用此模型。"],
   keyConflict: [
@@ -180,12 +191,14 @@ const STRINGS = {
   ],
   sideInSidebar: ["Show the side thread in the DSH sidebar", "在 DSH 侧边栏中显示侧边话题"],
   explain: ["Explain", "解释"],
-  explainThis: ["Explain this error, and how to fix it.", "请解释这个错误以及修复方法。"],
+  explainThis: ["{}: Explain this error, and how to fix it.", "{}：请解释这个错误以及修复方法。"],
   askAboutPlot: ["Ask about this plot", "就此图提问"],
   toggleSidebar: ["Show or hide DSH", "显示或隐藏 DSH"],
   askBtw: ["Ask DSH on the side (/btw)", "顺便问 DSH（/btw）"],
   askAboutSelection: ["Ask DSH about the selection", "就所选内容询问 DSH"],
   explainLastError: ["Ask DSH to explain the last error", "让 DSH 解释最近的错误"],
+  waitsIn: ["DSH is waiting for your answer in {}.", "DSH 正在 {} 中等待你的答复。"],
+  show: ["Show", "显示"],
   noSelection: ["Select some text in a cell first.", "请先在单元格中选中文字。"],
   noError: ["No cell of this notebook shows an error.", "此笔记本中没有显示错误的单元格。"],
 } as const satisfies Record<string, readonly [string, string]>;

@@ -1,6 +1,6 @@
 /** The interface as an anywidget. It works with nothing of JupyterLab's, and better with it. */
 
-import { isRestarting, sendControl } from "../kernel/control";
+import { announcesRestart, isRestarting, sendControl } from "../kernel/control";
 import { mount } from "../ui/mount";
 import { type Frame, ROOT } from "../ui/protocol";
 import { Store } from "../ui/store";
@@ -23,6 +23,7 @@ function connect(model: Model): Store {
     false,
   );
   kernel?.statusChanged.connect((_, status) => isRestarting(status) && store.end());
+  kernel?.iopubMessage.connect((_, message) => announcesRestart(message) && store.end());
   return store;
 }
 

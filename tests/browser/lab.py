@@ -165,6 +165,9 @@ class Lab:
     def sources(self):
         return self.notebook("return panel.content.widgets.map(c => c.model.sharedModel.source)")
 
+    def set_source(self, index, source):
+        self.notebook(f"panel.content.widgets[{index}].model.sharedModel.source = arg", source)
+
     def restart_kernel(self):
         self.notebook("await panel.sessionContext.restartKernel()")
         self.wait_for_kernel()

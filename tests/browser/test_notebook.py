@@ -7,7 +7,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell
 from dsh_aside_jupyter.testing import ToolCall
 
 from ..support import until
-from .lab import LOAD, button, chat, composer, drawer, expect, log, send
+from .lab import LOAD, button, card, chat, composer, drawer, expect, log, send
 
 
 def ask_about(lab, model, within, text):
@@ -16,10 +16,6 @@ def ask_about(lab, model, within, text):
     chat(drawer(lab.sidebar), model, f"What is {text}?", "That.")
     assert f"<quote>\n{text}\n</quote>" in model.requests[-1].tail
     button(drawer(lab.sidebar), "Close").click()
-
-
-def set_source(lab, index, source):
-    lab.notebook("panel.content.widgets[arg[0]].model.sharedModel.source = arg[1]", [index, source])
 
 
 def test_asides_on_code_markdown_outputs_plots_and_errors(open_lab, model):
@@ -40,6 +36,8 @@ def test_asides_on_code_markdown_outputs_plots_and_errors(open_lab, model):
 
     ask_about(lab, model, editor, "range(10)")
     ask_about(lab, model, lab.cell(0).locator(".jp-OutputArea"), "grand total")
+    subject = model.requests[-1].tail.partition("## The cell that the question is about")[2]
+    assert "grand total 45" in subject
     ask_about(lab, model, lab.cell(1).locator(".jp-MarkdownOutput"), "bold claims")
     ask_about(lab, model, lab.cell(3).locator(".jp-OutputArea"), "KeyError")
     passages = ["KeyError", "bold claims", "grand total", "range(10)"]
@@ -49,7 +47,7 @@ def test_asides_on_code_markdown_outputs_plots_and_errors(open_lab, model):
     chat(drawer(lab.sidebar), model, "What does it show?", "Nothing.")
     assert '"media_type": "image/' in json.dumps(model.requests[-1].messages)
     button(lab.cell(3), "Explain").click()
-    assert "KeyError: 'missing'\n</quote>" in model.request("Explain this error").tail
+    assert "KeyError: 'missing'\n</quote>" in model.request("KeyError: Explain this error").tail
     button(drawer(lab.sidebar), "Close").click()
 
     editor.click()
@@ -61,7 +59,7 @@ def test_asides_on_code_markdown_outputs_plots_and_errors(open_lab, model):
     lab.cell(0).locator("strong").click()
     expect(log(drawer(lab.sidebar))).to_contain_text("What is bold claims?")
 
-    set_source(lab, 1, "total = 45\nfor n in range(10): pass")
+    lab.set_source(1, "total = 45\nfor n in range(10): pass")
     expect(button(lab.cell(1), "Open aside: What is range(10)?")).to_be_visible()
     assert "range(10)" not in lab.highlights()
 
@@ -90,6 +88,8 @@ def test_commands_and_shortcuts(open_lab, model):
     keys.type("why?")
     expect(composer(lab.sidebar)).to_have_value("/btw why?")
     assert lab.sources() == ["value = 1 / 0", ""]
+    keys.press("Control+Shift+C")
+    expect(lab.page.locator(".lm-CommandPalette-input")).to_be_focused()
 
 
 def test_the_agent_works_in_the_live_document(open_lab, model):
@@ -137,7 +137,7 @@ def test_the_agent_works_in_the_live_document(open_lab, model):
     model.reply(ToolCall("notebook_edit_cell", edit))
     send(sidebar, "Once more")
     expect(approval("edit")).to_be_visible()
-    set_source(lab, 1, "rate = 1  # mine")
+    lab.set_source(1, "rate = 1  # mine")
     button(approval("edit"), "Allow once").click()
     assert model.request("the cell has changed meanwhile")
     assert lab.sources()[1] == "rate = 1  # mine"
@@ -145,3 +145,37 @@ def test_the_agent_works_in_the_live_document(open_lab, model):
     model.reply(ToolCall("notebook_run_cell", {"cell": "rate"}), when="run it yourself")
     lab.run(3)
     assert "The kernel is waiting for this very answer" in model.requests[-1].tail
+
+
+DROP_FIRST_REQUESTS = """
+const kernel = panel.sessionContext.session.kernel;
+const handle = kernel._handleMessage.bind(kernel);
+const seen = new Set();
+kernel._handleMessage = async message => {
+  const { op, request } = message.content;
+  if (op !== 'run' || seen.has(request)) return handle(message);
+  seen.add(request);
+};
+"""
+
+
+def test_a_count_names_this_kernels_cell_and_a_lost_request_runs_once(open_lab, model):
+    slow = "import time; time.sleep(3); open('runs', 'a').write('x')"
+    lab = open_lab("old = 'STALE'", slow, "%btw with no set-up cell?")
+    lab.run(0)
+    lab.restart_kernel()
+    sidebar = lab.open_sidebar()
+    lab.run(1)
+    lab.notebook(DROP_FIRST_REQUESTS)
+    model.reply(*(ToolCall(f"notebook_{verb}_cell", {"cell": "In[1]"}) for verb in ("run", "read")))
+    send(sidebar, "Run it again")
+    expect(sidebar.get_by_role("group", name="Allow notebook_run_cell?")).to_contain_text(slow)
+
+    lab.command("dsh-aside:toggle")
+    button(lab.page.locator(".Toastify"), "Show").click()
+    button(sidebar, "Allow once").click()
+    expect(log(sidebar)).to_contain_text("Scripted reply.")
+    assert "not run in this kernel)\n```python\nold = 'STALE'" in model.requests[0].tail
+    assert model.requests[1].tail.count(slow) == 2
+    assert (lab.path.parent / "runs").read_text() == "xx"
+    expect(card(lab.run(2))).to_contain_text("Scripted reply.")

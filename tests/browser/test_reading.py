@@ -121,7 +121,7 @@ def test_model_text_is_inert_live_and_saved(open_lab, model):
     until(lambda: lab.page.wait_for_timeout(20) or fetched)
 
     lab.restart_kernel()
-    expect(view).to_contain_text("Not connected to a kernel")
+    expect(view).to_contain_text("Not connected to the kernel")
     expect(view).to_contain_text("window.owned")
     assert view.locator("img, script, video").count() == 0
     assert (fetched, lab.page.evaluate("window.owned")) == ([f"{bait}2"], None)

@@ -2,6 +2,7 @@
 
 import json
 
+import httpx
 import nbconvert
 
 from dsh_aside_jupyter.testing import Gate, Text, ToolCall
@@ -40,7 +41,7 @@ def test_a_reload_in_mid_answer_then_a_restart(open_lab, model):
     for _ in range(2):
         expect(lab.cell(2)).to_contain_text("BTW half and whole.")
         expect(lab.cell(3)).to_contain_text("Main half and whole.")
-        expect(view).to_contain_text("Not connected to a kernel")
+        expect(view).to_contain_text("Not connected to the kernel")
         assert lab.page.locator(".dsh").count() == 0
         expect(lab.page.locator(".jp-Notebook")).not_to_contain_text("model not found")
         lab.reload()
@@ -57,6 +58,9 @@ let count = 0;
 kernel._handleMessage = async message => {
   const ops = message.content.frame?.ops;
   const isLast = ops?.some(op => op[2]?.status === 'idle');
+  // As the server does beside a noisy cell: the last frame, and everything for a while after it.
+  if (isLast && !window.deafUntil) window.deafUntil = Date.now() + 2000;
+  if (Date.now() < window.deafUntil) return;
   if (!ops || message.content.frame.reset || (++count % 3 && !isLast)) return handle(message);
   window.dropped = (window.dropped ?? 0) + 1;
 };
@@ -140,3 +144,10 @@ def test_the_kernel_is_killed_under_the_sidebar(open_lab, model):
     expect(log(sidebar)).to_contain_text("Scripted reply.")
     expect(log(sidebar).get_by_text("First half")).to_have_count(1)
     expect(composer(sidebar)).to_have_value("my draft")
+
+    kernel = lab.notebook("return panel.sessionContext.session.kernel.id")
+    assert httpx.post(
+        f"{lab.server.url}api/kernels/{kernel}/restart?token=test", trust_env=False, timeout=60
+    ).is_success
+    chat(sidebar, model, "After another client's restart?", "Still here.")
+    expect(log(sidebar)).to_contain_text("Still here.")

@@ -101,11 +101,9 @@ def test_slash_commands_in_a_composer_and_what_a_thread_can_become(lab, model):
     expect(composer(panel)).to_be_focused()
     expect(log(panel)).not_to_contain_text("MAIN-ANSWER")
     height = composer(panel).bounding_box()["height"]
-    (
-        lab.page.keyboard.type("one"),
-        lab.page.keyboard.press("Shift+Enter"),
-        lab.page.keyboard.type("two"),
-    )
+    lab.page.keyboard.type("one")
+    lab.page.keyboard.press("Shift+Enter")
+    lab.page.keyboard.type("two")
     assert composer(panel).bounding_box()["height"] > height
     model.reply(ToolCall("bash", {"command": "ls"}))
     lab.page.keyboard.press("Enter")

@@ -46,12 +46,23 @@ def test_approvals_questions_and_the_queue(lab, model):
     expect(composer(lab.chat)).to_have_value("WITHDRAWN")
     button(view, "Send now").first.click()
     lab.page.wait_for_timeout(200)
+    expect(view).to_contain_text("Which average? → median")
     gate.open()
     assert "WAITS" not in model.request("STEERS")
     assert "WITHDRAWN" not in model.request("WAITS")
     expect(button(lab.chat, "Stop")).to_have_count(0)
     assert view.locator(".dsh-bubble").all_text_contents() == ["Write it", "STEERS", "WAITS"]
     expect(lab.chat).to_contain_text("% cached · context")
+
+    model.reply(ToolCall("web_fetch", {"url": model.url}))
+    model.reply("See [the file](a.txt).")
+    lab.set_source(2, "%dsh --wait Fetch it")
+    waiting = lab.run(2, wait=False)
+    expect(view).to_contain_text("Answer it in the box under the cell")
+    expect(button(lab.page, "Allow once")).to_have_count(0)
+    waiting.locator(".jp-Stdin-input").press("Enter")
+    view.get_by_role("link", name="the file").click()
+    expect(lab.page.locator(".jp-FileEditor")).to_contain_text("hello")
 
 
 def test_completion_context_and_keys(open_lab, model):
@@ -163,8 +174,13 @@ def test_the_first_run(browser, own_home, model, tmp_path):
         expect(view).not_to_contain_text("Choose a model to begin")
         chat(view, model, "Local?", "Yes.")
         assert model.requests[-1].model == "roomy"
+        lab.set_source(0, "from PIL import Image\nImage.new('L', (8, 8))")
+        lab.run(0)
+        send(view, "What is in @In[4] ?")
+        expect(log(view)).to_contain_text("This model cannot see images")
 
         button(view, "Providers").click()
+        expect(view.get_by_role("region", name="Providers")).to_contain_text(": roomy")
         view.get_by_label("DeepSeek API key").fill("sk-pasted-into-the-card")
         button(view, "Save key").click()
         view.get_by_label("Model", exact=True).select_option(label="DeepSeek-V4-Pro")
@@ -172,10 +188,7 @@ def test_the_first_run(browser, own_home, model, tmp_path):
         assert model.requests[-1].key == "sk-pasted-into-the-card"
         assert "sk-pasted" not in str(lab.save())
 
-        lab.notebook(
-            "panel.content.widgets[0].model.sharedModel.source = arg",
-            "%env DEEPSEEK_API_KEY=another-key\n%dsh",
-        )
+        lab.set_source(0, "%env DEEPSEEK_API_KEY=another-key\n%dsh")
         button(lab.run(0), "Store it in the Host").click()
         expect(button(lab.page, "Store it in the Host")).to_have_count(0)
         chat(view, model, "Which key?", "That one.")

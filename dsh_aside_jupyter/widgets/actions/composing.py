@@ -47,7 +47,8 @@ async def send(
 ) -> Json | None:
     shown = surface.pane(pane)
     question = Question(text, images_of(images), context=context, id=request)
-    if command := _COMMAND.fullmatch(text.strip()):
+    command = _COMMAND.fullmatch(text.strip())
+    if command and not await _is_skill(shown.conversation, command[1]):
         return await _run_command(surface, pane, command[1], command[2] or "", question)
     shown.include(request)
     shown.conversation.ask(question)
@@ -68,13 +69,20 @@ async def complete(surface: Surface, pane: str, word: str) -> list[Json]:
     return [{"text": text, "detail": detail} for text, detail in matching[:_COMPLETIONS]]
 
 
+async def _is_skill(conversation: Conversation, name: str) -> bool:
+    if not isinstance(conversation, MainChat) or name in _OUR_COMMANDS:
+        return False
+    await conversation.create()
+    return any(skill["name"] == name for skill in await conversation.skills())
+
+
 async def _run_command(
     surface: Surface, pane: str, name: str, rest: str, typed: Question
 ) -> Json | None:
     conversation = surface.pane(pane).conversation
     match name if name in _OFFERED[conversation.kind] else None:
         case "btw":
-            tools, prose = re.subn(r"^--tools\b\s*", "", rest)[::-1]
+            prose, tools = re.subn(r"^--tools\b\s*", "", rest)
             question = replace(typed, text=prose)
             for card in [key for key, each in surface.panes.items() if each.above == pane]:
                 surface.remove(card)
@@ -105,7 +113,7 @@ async def _run_command(
 async def _commands(conversation: Conversation) -> dict[str, str]:
     commands = {f"/{name}": _OUR_COMMANDS[name] for name in _OFFERED[conversation.kind]}
     if isinstance(conversation, MainChat):
-        for each in await conversation.commands():
+        for each in await conversation.commands() + await conversation.skills():
             commands.setdefault(f"/{each['name']}", each["description"])
     return commands
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Literal
 
 from ...conversation.demo import DEMO
+from ...conversation.providers import ModelInfo
 from ...errors import NoModelError
 from ...host.wire import Json, Route
 from .registry import Surface, action
@@ -25,14 +26,15 @@ async def use_kernel_key(surface: Surface, how: Literal["restart", "store"]) -> 
 
 @action
 async def discover_models(surface: Surface, address: str, key: str = "") -> Json:
-    return dict((await surface.hub.providers.discover(address, key)).models)
+    return dict(await surface.hub.providers.discover(address, key))
 
 
 @action
 async def add_server(
-    surface: Surface, address: str, model: str, window: int, key: str = ""
+    surface: Surface, address: str, model: str, window: int, images: bool, key: str = ""
 ) -> None:
-    await _carry_on(surface, await surface.hub.providers.add_server(address, model, window, key))
+    info = ModelInfo(window, images)
+    await _carry_on(surface, await surface.hub.providers.add_server(address, model, info, key))
 
 
 @action
@@ -49,7 +51,7 @@ async def make_default(surface: Surface) -> None:
 async def _carry_on(surface: Surface, route: Route | None) -> None:
     """Use the new model in this chat, and ask the latest question that was waiting for one."""
     if route:
-        await surface.chat.choose_model(f"{route.provider}/{route.model}")
+        await surface.chat.choose_model(route.key)
     for pane in list(surface.panes.values()):
         pending = pane.conversation.pending
         unsent = [key for key, each in pending.items() if isinstance(each.error, NoModelError)]

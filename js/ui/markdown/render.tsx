@@ -1,11 +1,13 @@
 import katex from "katex";
 import type { Token } from "markdown-it";
-import { type ComponentChild, h } from "preact";
+import { type ComponentChild, type ComponentChildren, h } from "preact";
 import { useMemo, useState } from "preact/hooks";
+import { useEnvironment } from "../environment";
 import { t } from "../strings";
 import { CodeBlock } from "./code";
 
 const SAFE_LINK = /^(https?:\/\/|mailto:)/i;
+const RELATIVE_PATH = /^[\w.%-][\w./%-]*$/;
 const TASK = /^\[([ xX])\] /;
 // Models break lines in table cells with this. It is the only HTML that we honour.
 const LINE_BREAK = /<br ?\/?>/i;
@@ -41,7 +43,7 @@ function container({ token, children, isTask }: Container): ComponentChild {
   switch (token.tag) {
     case "a": {
       const href = attribute("href") ?? "";
-      if (!SAFE_LINK.test(href)) return <span title={href}>{children}</span>;
+      if (!SAFE_LINK.test(href)) return <FileLink path={href}>{children}</FileLink>;
       return (
         <a href={href} title={attribute("title")} target="_blank" rel="noopener noreferrer">
           {children}
@@ -109,6 +111,21 @@ function task(text: Token): ComponentChild {
       {first?.content.replace(TASK, "")}
       {render(rest)}
     </>
+  );
+}
+
+function FileLink({ path, children }: { path: string; children: ComponentChildren }) {
+  const { linkToFile } = useEnvironment().frontEnd;
+  if (!linkToFile || !RELATIVE_PATH.test(path)) return <span title={path}>{children}</span>;
+  return (
+    <a
+      href={path}
+      title={path}
+      ref={(link) => void (link && linkToFile(link, path))}
+      onClick={(event) => event.preventDefault()}
+    >
+      {children}
+    </a>
   );
 }
 

@@ -11,7 +11,9 @@ interface Props {
 }
 
 export function InteractionView(props: Props) {
-  return props.interaction.questions.length ? <Questions {...props} /> : <Approval {...props} />;
+  const { isPrompting, questions } = props.interaction;
+  if (isPrompting) return <p class="dsh-attention">{t("answerInCell")}</p>;
+  return questions.length ? <Questions {...props} /> : <Approval {...props} />;
 }
 
 function Approval({ pane, interaction: { id, tool, reason, diff, arguments: json } }: Props) {

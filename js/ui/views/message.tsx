@@ -53,9 +53,12 @@ function Asked({ pane, message }: Props) {
 
 export function ContextChip(props: Props) {
   return (
-    <Fold label={t("contextChip")}>
-      <SentContext {...props} />
-    </Fold>
+    <>
+      <Fold label={t("contextChip")}>
+        <SentContext {...props} />
+      </Fold>
+      {props.message.lacksImage && <p class="dsh-attention">{t("imageLeftOut")}</p>}
+    </>
   );
 }
 

@@ -28,13 +28,12 @@ export function Fold({ label, hint, badge, children }: FoldProps) {
 }
 
 export function Tool({ pane, message, tool }: { pane: Pane; message: string; tool: ToolPart }) {
-  const entries = argumentsOf(tool.arguments);
-  const badge = tool.state !== "done" && (
-    <span class={`dsh-state dsh-${tool.state}`}>{t(tool.state)}</span>
-  );
+  // Nobody refused it: the agent must ask for a wider sandbox, and usually does next.
+  const state = tool.result.startsWith("Error: [sandbox:") ? "needsApproval" : tool.state;
+  const badge = state !== "done" && <span class={`dsh-state dsh-${state}`}>{t(state)}</span>;
   return (
     <>
-      <Fold label={tool.name} hint={entries[0]?.[1].slice(0, 200)} badge={badge}>
+      <Fold label={tool.name} hint={tool.gist} badge={badge}>
         {tool.diff.length ? <Diff lines={tool.diff} /> : <Arguments json={tool.arguments} />}
         {tool.result && <Plain text={tool.result} />}
       </Fold>

@@ -10,8 +10,9 @@ export function Setup({ done }: { done?: () => void }) {
   const [model, setModel] = useState("");
   const choose = (type: string, args: object = {}) => store.act(type, args).then(done);
 
-  const submitServer = async ({ address, key, window }: Record<string, string>) => {
-    if (windows) return choose("add_server", { address, key, model, window: Number(window) });
+  const submitServer = async ({ address, key, window, images }: Record<string, string>) => {
+    const details = { model, window: Number(window), images: Boolean(images) };
+    if (windows) return choose("add_server", { address, key, ...details });
     const found = await store.act<Record<string, number>>("discover_models", { address, key });
     setWindows(found);
     setModel(Object.keys(found)[0] ?? "");
@@ -19,7 +20,7 @@ export function Setup({ done }: { done?: () => void }) {
 
   return (
     <section class="dsh-setup" aria-label={t("providers")}>
-      {!done && <strong>{t("setupTitle")}</strong>}
+      {done ? <Configured /> : <strong>{t("setupTitle")}</strong>}
       <Form submit={({ key }) => choose("store_key", { key })}>
         <label>
           {t("deepseekKey")}
@@ -65,6 +66,10 @@ export function Setup({ done }: { done?: () => void }) {
                 required
               />
             </label>
+            <label class="dsh-toggle">
+              <input type="checkbox" name="images" />
+              {t("seesImages")}
+            </label>
           </>
         )}
         <button type="submit" class={windows ? "dsh-primary" : "dsh-secondary"}>
@@ -89,6 +94,16 @@ export function Setup({ done }: { done?: () => void }) {
       )}
     </section>
   );
+}
+
+function Configured() {
+  const models = useEnvironment().store.surface.value?.models ?? [];
+  const namesOf = (provider: string) =>
+    models.flatMap((model) => (model.provider === provider ? [model.name] : [])).join(", ");
+  const lines = [...new Set(models.map(({ provider }) => provider))].map(
+    (provider) => `${provider}: ${namesOf(provider)}`,
+  );
+  return <p class="dsh-note">{[...lines, t("addAgain")].join("\n")}</p>;
 }
 
 export function KeyConflict() {

@@ -21,9 +21,15 @@ export function SideActions({ pane }: { pane: Pane }) {
   };
   const sendToMain = (text: string) => {
     appendToDraft(store.surface.value?.draftKey ?? "", `${text.replace(/^/gm, "> ")}\n\n`);
-    say(t("sentToMain"));
-    if (store.pane(ROOT).state.value.kind !== "main") return frontEnd.showChat?.();
-    store.showTab(null);
+    if (store.pane(ROOT).state.value.kind !== "main") {
+      say(t("sentToMain"));
+      frontEnd.showChat?.();
+    } else if (store.drawer.value) {
+      // In a narrow view the drawer covers the composer.
+      attempt(store.closeDrawer());
+    } else {
+      store.showTab(null);
+    }
   };
   const continueAsSide = async () => {
     await act("continue_as_side");
