@@ -108,6 +108,7 @@ def test_a_mention_attaches_values(kernel, model, tmp_path):
     kernel.run("'OUT' + '-OF-CELL'")
     question = (
         "see @sales, @grid, @table and @settings['depth']. 看@tidy的 @figure @fit @Out[4] @nope"
+        " @sales[['region']]"
     )
     context = ask(kernel, model, f"%btw {question}")
     sections = dict(part.split("\n", 1) for part in context.split("## @")[1:])
@@ -120,6 +121,7 @@ def test_a_mention_attaches_values(kernel, model, tmp_path):
         "figure": "attached as an image",
         "fit": "Attributes: pvalues",
         "Out[4]": "OUT-OF-CELL",
+        "sales[['region']]": "shape (1000000, 1)",
     }
     assert list(sections) == list(expected)
     assert all(text in sections[name] for name, text in expected.items())

@@ -13,7 +13,21 @@ from dsh_aside_jupyter.conversation.messages import Message, plain
 
 IMAGES = ["![a](http://x/a)", "![a][r]", "\n\n[r]: http://x/a\n\n", "<img src=http://x/a>"]
 SCRIPTS = ["<script>", "<style>", "<svg/onload=x>", "[a](javascript:x)", "<javascript:x>"]
-FRAGMENTS = ["<img\nsrc=x>", "<", "!", "[", "img ", "\\", "$", "|", "text"]
+FRAGMENTS = [
+    "<img\nsrc=x>",
+    "<",
+    "!",
+    "[",
+    "img ",
+    "\\",
+    "$",
+    "|",
+    "text",
+    "<span",
+    ">",
+    r"\(",
+    r"\)",
+]
 STRUCTURE = ["`", "``", "\n```\n", "\n~~~\n", "\n", "\n\n", "> ", "- ", "    "]
 PIECES = st.sampled_from(IMAGES + SCRIPTS + FRAGMENTS + STRUCTURE)
 ACTIVE = re.compile(r"<(img|script|style|svg)|href=\"javascript")
@@ -43,3 +57,16 @@ def test_an_answer_that_broke_off_in_code_does_not_swallow_the_next():
         Message("2", "user", plain("Go on")),
     ]
     assert as_markdown(messages) == "```python\nx =\n```\n\n> **You:** Go on"
+
+
+@pytest.mark.parametrize(
+    ("answer", "saved"),
+    [
+        (r"At $5, \( d = 1 \) and $x$", r"At <span>\$</span>5, $d = 1$ and $x$"),
+        ("\\[\na\n\\] and $$b$$, \\$3", "$$\na\n$$ and $$b$$, <span>\\$</span>3"),
+        ("Only $5.", "Only $5."),
+        ("`$HOME` and\n```sh\necho $1 \\(a\\)\n```", "`$HOME` and\n```sh\necho $1 \\(a\\)\n```"),
+    ],
+)
+def test_maths_is_saved_between_dollars_and_prices_are_not_maths(answer, saved):
+    assert as_markdown([Message("1", "assistant", plain(answer))]) == saved

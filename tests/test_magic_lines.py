@@ -34,7 +34,7 @@ def test_any_two_questions_reach_their_magics_as_typed(first, second):
     assert magic_calls(cell) == [("btw", first.strip()), ("dsh", second.strip())]
 
 
-@given(ONE_LINE.filter(lambda text: not text.strip().startswith("--")))
+@given(ONE_LINE.filter(lambda text: not text.strip().startswith("-")))
 def test_any_prose_survives_the_flags_before_it(text):
     assert parse("btw", f"--wait --model m {text}") == Line(
         text.strip(), {"--wait": "", "--model": "m"}
@@ -107,3 +107,10 @@ def test_flags(magic, line, cell, expected):
 def test_a_misused_flag_is_named(line):
     with pytest.raises(InputError, match=r"--(model needs|wait takes no value)"):
         parse("btw", line)
+
+
+@pytest.mark.parametrize("flag", ["--contxt", "--nocontext", "--no_context", "-no-context"])
+def test_a_misspelt_context_flag_sends_nothing(flag):
+    with pytest.raises(InputError, match=r"Did you mean --(no-)?context"):
+        parse("dsh", f"--wait {flag} why")
+    assert parse("dsh", f"-- {flag} why") == Line(f"{flag} why")

@@ -74,7 +74,9 @@ class Conversation(ABC):
         messages = {}
         for logged in self.fold.inbox.typed:
             message = user_message(logged)
-            messages[message.id] = replace(message, state="queued")
+            messages[message.id] = replace(
+                message, state="steering" if self.fold.inbox.steers(logged) else "queued"
+            )
         for key, pending in self.pending.items():
             if key not in messages and not self.transcript.get(key):
                 # A thread has no inbox on the Host: its follow-ups wait here.

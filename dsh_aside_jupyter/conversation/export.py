@@ -9,13 +9,16 @@ from ..text import encodable, one_line
 from .aside import AsideChat
 from .base import Conversation
 from .chat import MainChat
+from .gists import gist_of
+from .maths import with_dollar_maths
 from .messages import ImagePart, Message, TextPart, ToolPart
 
 # A word joiner shows as nothing, and stops every Markdown parser from seeing a tag or an image.
 _JOINER = "\u2060"
 _ACTIVE = re.compile(
     r"""
-      <(?=[!?] | /?[a-z][\w-]*(?:[\s/>]|$) | (?!https?:|mailto:)[a-z][\w+.-]+:)   # HTML, <scheme:…>
+      <(?!/?span>)                                                          # not a bare span
+       (?=[!?] | /?[a-z][\w-]*(?:[\s/>]|$) | (?!https?:|mailto:)[a-z][\w+.-]+:)   # HTML, <scheme:…>
     | !(?=\[)                                                               # an image
     | \](?=[(:](?!\s*<?(?:https?://|mailto:)|[^\n:&]*\)))                   # a link with a scheme
     """,
@@ -76,10 +79,10 @@ def _message(message: Message) -> str:
     for part in message.parts:
         match part:
             case TextPart(kind="text"):
-                pieces.append(_closed(part.text))
+                pieces.append(with_dollar_maths(_closed(part.text)))
             case ToolPart():
-                arguments = one_line(part.arguments, 100).replace("`", "'")
-                pieces.append(f"*Tool, {part.state}:* `{part.name} {arguments}`")
+                gist = one_line(f"{part.name} {gist_of(part)}", 100).replace("`", "'")
+                pieces.append(f"*Tool, {part.state}:* `{gist}`")
             case ImagePart():
                 pieces.append("*(image)*")
     return "\n\n".join(pieces)

@@ -16,6 +16,10 @@ class Inbox:
         waiting = (message for lane in self._lanes.values() for message in lane)
         return [message for message in waiting if message and message.source.kind == "user"]
 
+    def steers(self, message: LoggedMessage) -> bool:
+        """Whether it is to join the running turn, and not to start its own."""
+        return message in self._lanes["next-step"]
+
     def restore(self, projection: Json) -> None:
         for name, messages in projection.items():
             self._lanes[name] = [LoggedMessage.model_validate(message) for message in messages]

@@ -73,7 +73,9 @@ class Message:
     role: Literal["user", "assistant", "notice"]
     parts: list[Part] = field(default_factory=list)
     turn: int = 0
-    state: Literal["sending", "queued", "streaming", "done", "stopped", "failed"] = "done"
+    state: Literal["sending", "queued", "steering", "streaming", "done", "stopped", "failed"] = (
+        "done"
+    )
     notice: Notice | None = None
     #: What we attached to a user's message, exactly as the model got it.
     context: list[Part] = field(default_factory=list)

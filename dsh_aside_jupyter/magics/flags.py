@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import re
 from dataclasses import dataclass, field
 
@@ -49,5 +50,18 @@ def parse(magic: str, line: str, cell: str | None = None) -> Line:
         else:
             flags[flag] = ""
         rest = rest.lstrip()
+    else:
+        _refuse_misspelt_context_flag(magic, rest)
     body = (cell or "").strip("\r\n")
     return Line("\n".join(filter(None, [rest, body])), flags)
+
+
+def _refuse_misspelt_context_flag(magic: str, prose: str) -> None:
+    """Any other unknown flag is prose. These would send what they were typed to hold back."""
+    word = re.match(r"-[\w-]+", prose)
+    flags = [flag for flag in FLAGS[magic] if flag.endswith("context")]
+    if word and (meant := difflib.get_close_matches(word[0].lower(), flags, 1, cutoff=0.85)):
+        raise InputError(
+            f"{word[0]} is no flag of %{magic}, so nothing was sent. Did you mean {meant[0]}?"
+            " To ask about it, put -- before the question."
+        )

@@ -112,6 +112,8 @@ class Cell:
     #: The strings that the cell named, as it left them. Its output may outlive a secret one.
     strings: dict[str, object] = field(default_factory=dict, repr=False)
     is_running: bool = False
+    #: Whether the document's source is no longer the one that ran.
+    is_edited: bool = False
     is_concealed: bool = False
 
     @property
@@ -136,6 +138,7 @@ class Cell:
             f"id {self.id}" if self.id else "",
             "running now" if self.is_running else "",
             "not run in this kernel" if self.kind == "code" and self.number is None else "",
+            "edited since it ran" if self.is_edited else "",
             "failed" if self.outputs.error else "",
         ]
         return f"{name} ({', '.join(filter(None, notes))})" if any(notes) else name

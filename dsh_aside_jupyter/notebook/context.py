@@ -75,7 +75,9 @@ class NotebookCapture:
         error = self._render_error(room, min(_TRACEBACK_LIMIT, budget // 4))
         listed = self._render_variables(room, budget // 4)
         ran = self._render_cells(room, self._recent[::-1], "Cells, as they ran")
-        others = self._render_cells(room, (await self._other_cells())[::-1], "Other cells nearby")
+        others = self._render_cells(
+            room, (await self._other_cells())[::-1], "Other cells nearby, without their output"
+        )
         body = "\n\n".join(filter(None, [others, ran, error, listed, subject, mentions]))
         if not (body or has_new_name):
             return Content()
@@ -180,7 +182,7 @@ class _Room:
 
     def is_news_of(self, cell: Cell) -> bool:
         state = hash((cell.label, cell.source, cell.outputs.text))
-        return self.known.is_news(f"cell {cell.key}", str(state))
+        return self.known.is_news(f"cell {cell.key} {cell.is_edited}", str(state))
 
     def take(self, text: str) -> str:
         self.left -= len(text) + 2

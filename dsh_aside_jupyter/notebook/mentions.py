@@ -12,7 +12,9 @@ MAX_MENTIONS = 20
 
 CELL = re.compile(r"(In|Out)\[(\d{1,9})\]")
 # Not after a letter of an e-mail address, but after Chinese, which has no spaces.
-_MENTION = re.compile(r"(?<![A-Za-z0-9_.@/])@(\w+)((?:\.[A-Za-z]\w*|\[[^\]\n]{1,100}\])*)([/-]\w)?")
+_MENTION = re.compile(
+    r"(?<![A-Za-z0-9_.@/])@(\w+)((?:\.[A-Za-z]\w*|\[(?:[^][\n]|\[[^][\n]*\]){1,100}\])*)([/-]\w)?"
+)
 _ASCII_START = re.compile(r"\w*", re.ASCII)
 
 

@@ -70,16 +70,13 @@ class Recorder:
         runs = {cell.number: cell for cell in recorded}
         forgotten = min(filter(None, runs), default=0) if len(recorded) == _KEPT_CELLS else 0
 
-        def ran_here(cell: Cell) -> bool:
-            if not (run := runs.get(cell.number)):
-                return (cell.number or 0) < forgotten
-            return run.id == cell.id if run.id else run.source == cell.source
+        def as_run_here(cell: Cell) -> Cell:
+            run = runs.get(cell.number)
+            if run and (run.id == cell.id if run.id else run.source == cell.source):
+                return replace(cell, is_edited=run.source != cell.source)
+            return cell if (cell.number or 0) < forgotten else replace(cell, number=None)
 
-        return [
-            cell if ran_here(cell) else replace(cell, number=None)
-            for cell in live
-            if not (cell.is_private or concealed.get(cell.id))
-        ]
+        return [as_run_here(c) for c in live if not (c.is_private or concealed.get(c.id))]
 
     def conceal_running(self) -> None:
         if self._running:

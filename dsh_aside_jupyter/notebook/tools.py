@@ -69,7 +69,7 @@ class NotebookTools:
     async def read_cell(self, cell: str) -> Content:
         found = self._find(cell, await self._cells())
         if found.id and (document := self._notebook.live_document):
-            found = replace(await document.cell(found.id), number=found.number)
+            found = replace(found, outputs=(await document.cell(found.id)).outputs)
         return rendering.in_full(found, self._masker, _RESULT_LIMIT)
 
     async def list_variables(self, containing: str = "") -> Content:
@@ -105,7 +105,7 @@ class NotebookTools:
         source = found.source.replace(old_text, new_text)
         await self._ask(Proposal(f"Edit {found.label}.", found.source, source))
         await document.edit(found, source)
-        return Content("Edited. The cell has not been run.")
+        return Content(f"Edited {found.label}, and did not run it.")
 
     async def run_cell(self, cell: str) -> Content:
         document, cells = await self._live_cells()

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from ..conversation.aside import AsideChat
 from ..conversation.base import Conversation
 from ..conversation.chat import MainChat
+from ..conversation.gists import gist_of
 from ..conversation.interactions import Interaction
 from ..conversation.messages import ImagePart, Message, Part, TextPart, ToolPart, text_of
 from ..conversation.models import Listed
@@ -17,7 +18,6 @@ from ..conversation.thread import SideThread
 from ..host.wire import Json
 from ..text import clip
 from .diffs import change_of, diff
-from .gists import gist_of
 
 _TOOL_TEXT_LIMIT = 50_000
 

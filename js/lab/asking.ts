@@ -22,8 +22,12 @@ export class Asking {
   ) {}
 
   toggle(): void {
-    if (this.sidebar.isVisible) (this.shell as { collapseRight?(): void }).collapseRight?.();
-    else this.show(this.sidebar.link.value);
+    if (this.sidebar.isVisible) {
+      (this.shell as { collapseRight?(): void }).collapseRight?.();
+      this.shell.currentWidget?.activate();
+    } else {
+      this.show(this.sidebar.link.value);
+    }
   }
 
   /** Bring up the main chat or, with `thread`, that side thread. */

@@ -5,7 +5,7 @@ import type { AsideEntry } from "../ui/protocol";
 import { t } from "../ui/strings";
 import { type Ask, addOutputButtons, button, offerOnSelection } from "./cell-buttons";
 import { shownText } from "./cell-text";
-import { cellById } from "./document";
+import { bringIntoView, cellById } from "./document";
 import type { Link } from "./link";
 
 /** The asides on one notebook's cells: their buttons, their highlights and their marks. */
@@ -141,6 +141,6 @@ export class CellAsides {
       ?.surface.peek()
       ?.asides.find(({ id }) => id === aside);
     const cell = entry && cellById(panel, entry.anchor.cellId);
-    if (cell) panel.content.scrollToCell(cell, "center").catch(() => undefined);
+    if (cell) bringIntoView(panel, cell, "center");
   }
 }

@@ -23,6 +23,11 @@ const NEARBY = 15;
 export const cellById = (panel: NotebookPanel, id?: string | null): Cell | undefined =>
   panel.content.widgets.find((cell) => cell.model.id === id);
 
+/** Not by `scrollToCell`, which takes the focus, and adds the cell to what a deletion would take. */
+export function bringIntoView({ content }: NotebookPanel, cell: Cell, align?: "center"): void {
+  content.scrollToItem(content.widgets.indexOf(cell), align).catch(() => undefined);
+}
+
 /** Whether the cell is a question to us, and so neither something to ask about nor to replace. */
 export const isQuestion = ({ model }: Cell): boolean =>
   model.type === "code" && /^\s*%%?(dsh|btw|side)\b/m.test(model.sharedModel.getSource());

@@ -3,13 +3,15 @@ import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import type { Store } from "./store";
 
+export type CellKind = "code" | "markdown";
+
 /** What only some front ends can do. */
 export interface FrontEnd {
   /** True where no key can reach a notebook, and so every key may reach the application. */
   isBesideNotebook?: boolean;
-  insertCell?(code: string): void;
-  /** False if there is no cell to replace. */
-  replaceCell?(code: string): boolean;
+  insertCell?(source: string, kind: CellKind): void;
+  /** False if there is no cell of that kind to replace. */
+  replaceCell?(source: string, kind: CellKind): boolean;
   /** Make `link` open the file at `path`, from the notebook's folder. */
   linkToFile?(link: HTMLAnchorElement, path: string): void;
   /** Bring a composer of the main chat into view. */

@@ -17,6 +17,8 @@ export interface MountOptions {
 
 type Said = { text: string; kind?: "error" } | undefined;
 
+/** How a price is saved for Jupyter's renderer. Ours shows no HTML, and needs none for this. */
+const PRICE_SIGN = /<span>(\\\$)<\/span>/g;
 const SAID_MS = 5000;
 const SLOW_MS = 700;
 const BUTTON_GOES_WITHIN_MS = 3000;
@@ -94,7 +96,9 @@ function App({ said, saved }: { said: Signal<Said>; saved?: string }) {
       {life === "live" && <SurfaceView />}
       {isUnreached && (
         <>
-          <Markdown text={store.surface.value?.saved ?? saved ?? ""} />
+          <Markdown
+            text={(store.surface.value?.saved ?? saved ?? "").replaceAll(PRICE_SIGN, "$1")}
+          />
           <p class="dsh-note">
             {store.whyGone.value || t(life === "gone" ? "notConnected" : "unreached")}
           </p>

@@ -29,7 +29,7 @@ export interface Message {
   id: string;
   role: "user" | "assistant" | "notice";
   turn: number;
-  state: "sending" | "queued" | "streaming" | "done" | "stopped" | "failed";
+  state: "sending" | "queued" | "steering" | "streaming" | "done" | "stopped" | "failed";
   notice: "command" | "compaction" | "error" | "retry" | "stopped" | "truncated" | null;
   parts: Part[];
   hasContext: boolean;

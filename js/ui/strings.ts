@@ -57,6 +57,7 @@ const STRINGS = {
     "已达模型上限。可以让它继续；若上下文已满，请运行 /compact。",
   ],
   queued: ["Queued", "排队中"],
+  steering: ["Goes in at the agent's next step", "将在智能体的下一步加入"],
   notSent: ["Not sent.", "未发送。"],
   steer: ["Send now", "立即发送"],
   withdraw: ["Withdraw", "撤回"],
@@ -81,7 +82,10 @@ const STRINGS = {
   insertAsCell: ["Insert as cell", "插入为单元格"],
   replaceCell: ["Replace cell", "替换单元格"],
   replaced: ["Replaced the cell. Undo there brings it back.", "已替换单元格。在其中撤销即可恢复。"],
-  noCellToReplace: ["Select the code cell to replace first.", "请先选中要替换的代码单元格。"],
+  noCellToReplace: [
+    "That cell is of another kind, or is not editable.",
+    "该单元格类型不同，或不可编辑。",
+  ],
   copiedInstead: [
     "This front end cannot insert cells, so the code was copied.",
     "此前端无法插入单元格，代码已复制。",
@@ -155,6 +159,10 @@ const STRINGS = {
   findModels: ["Find models", "查找模型"],
   serverModel: ["Server's model", "服务器上的模型"],
   contextWindow: ["Context window, in tokens", "上下文窗口（token 数）"],
+  windowNote: [
+    "Enter what the server really has. Under 32,000, a new chat's agent gets no file tools.",
+    "请填写服务器的实际值。低于 32,000 时，新对话的智能体将没有文件工具。",
+  ],
   seesImages: ["It can see images", "它能识别图片"],
   useModel: ["Use this model", "使用此模型"],
   demo: ["Start the offline demo", "开始离线演示"],

@@ -28,7 +28,7 @@ def server_without_extension(home, tmp_path_factory):
 
 
 @pytest.fixture
-def open_lab(browser, model, request, tmp_path):
+def open_lab(browser, model, request):
     opened = []
 
     def open_lab(*cells, kernel="python3", on="server", **options):
@@ -38,7 +38,6 @@ def open_lab(browser, model, request, tmp_path):
 
     yield open_lab
     for lab in opened:
-        lab.page.screenshot(path=tmp_path / "last.png")
         errors = [error for error in lab.errors if "dsh-aside" in error or "blob:" in error]
         lab.close()
         assert not errors

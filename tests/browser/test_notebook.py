@@ -59,6 +59,15 @@ def test_asides_on_code_markdown_outputs_plots_and_errors(open_lab, model):
     lab.cell(0).locator("strong").click()
     expect(log(drawer(lab.sidebar))).to_contain_text("What is bold claims?")
 
+    chat(drawer(lab.sidebar), model, "Reword it", "```markdown\nSome **bold claims** there.\n```")
+    button(drawer(lab.sidebar), "Replace cell").click()
+    assert lab.sources()[0] == "Some **bold claims** there."
+    lab.sidebar.get_by_role("navigation").get_by_text("What is range(10)?").click()
+    expect(log(drawer(lab.sidebar))).to_contain_text("What is range(10)?")
+    lab.page.wait_for_timeout(500)
+    expect(composer(drawer(lab.sidebar))).to_be_focused()
+    assert lab.notebook("return panel.content.selectedCells.length") == 1
+
     lab.set_source(1, "total = 45\nfor n in range(10): pass")
     expect(button(lab.cell(1), "Open aside: What is range(10)?")).to_be_visible()
     assert "range(10)" not in lab.highlights()
@@ -73,6 +82,7 @@ def test_commands_and_shortcuts(open_lab, model):
     expect(composer(drawer(lab.sidebar))).to_be_focused()
     keys.press("Alt+Shift+D")
     expect(lab.sidebar).to_be_hidden()
+    expect(lab.page.locator(".jp-Notebook:focus-within")).to_have_count(1)
 
     lab.cell(0).locator(".cm-content").click()
     keys.press("Home"), keys.press("Control+Shift+ArrowRight")
@@ -141,6 +151,10 @@ def test_the_agent_works_in_the_live_document(open_lab, model):
     button(approval("edit"), "Allow once").click()
     assert model.request("the cell has changed meanwhile")
     assert lab.sources()[1] == "rate = 1  # mine"
+    chat(sidebar, model, "Edited?", "Yes.")
+    assert "edited since it ran)\n```python\nrate = 1  # mine" in model.requests[-1].tail
+    chat(sidebar, model, "Anything new?", "No.")
+    assert "notebook-context" not in model.requests[-1].tail
 
     model.reply(ToolCall("notebook_run_cell", {"cell": "rate"}), when="run it yourself")
     lab.run(3)

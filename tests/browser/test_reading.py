@@ -111,7 +111,8 @@ def test_model_text_is_inert_live_and_saved(open_lab, model):
         f"<script>window.owned = 1</script>\n\n<img src={bait}1 onerror='window.owned = 1'>\n\n"
         f"![plot]({bait}2) ![ref][r] [click](javascript:window.owned=1)\n\n"
         f"$\\href{{{bait}3}}{{x}}$ <video poster={bait}5></video>\n\n"
-        f"<div style='background: url({bait}4)'>x</div>\n\n[r]: {bait}6"
+        f"<div style='background: url({bait}4)'>x</div>\n\n[r]: {bait}6\n\n"
+        r"At $5 a kg it is $4 more, as \(y^2\) shows."
     )
     view = lab.run(0, 1)
     expect(log(view)).to_contain_text("<script>window.owned = 1</script>")
@@ -123,6 +124,9 @@ def test_model_text_is_inert_live_and_saved(open_lab, model):
     lab.restart_kernel()
     expect(view).to_contain_text("Not connected to the kernel")
     expect(view).to_contain_text("window.owned")
+    expect(
+        view.locator("p", has_text="At $5 a kg it is $4 more").locator("mjx-container")
+    ).to_have_count(1)
     assert view.locator("img, script, video").count() == 0
     assert (fetched, lab.page.evaluate("window.owned")) == ([f"{bait}2"], None)
 

@@ -45,7 +45,7 @@ def test_approvals_questions_and_the_queue(lab, model):
     button(view, "Withdraw").first.click()
     expect(composer(lab.chat)).to_have_value("WITHDRAWN")
     button(view, "Send now").first.click()
-    lab.page.wait_for_timeout(200)
+    expect(view.get_by_role("article").filter(has_text="STEERS")).to_contain_text("next step")
     expect(view).to_contain_text("Which average? → median")
     gate.open()
     assert "WAITS" not in model.request("STEERS")

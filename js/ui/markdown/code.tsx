@@ -7,8 +7,10 @@ import { chunksOf, highlight } from "./highlight";
 export function CodeBlock({ code, language }: { code: string; language: string }) {
   const { frontEnd, say, attempt } = useEnvironment();
   const copy = (done: string) => attempt(copyText(code).then(() => say(done)));
-  const insert = () => (frontEnd.insertCell ? frontEnd.insertCell(code) : copy(t("copiedInstead")));
-  const replace = () => say(t(frontEnd.replaceCell?.(code) ? "replaced" : "noCellToReplace"));
+  const kind = ["markdown", "md"].includes(language) ? "markdown" : "code";
+  const insert = () =>
+    frontEnd.insertCell ? frontEnd.insertCell(code, kind) : copy(t("copiedInstead"));
+  const replace = () => say(t(frontEnd.replaceCell?.(code, kind) ? "replaced" : "noCellToReplace"));
   const chunks = chunksOf(code);
   return (
     <div class="dsh-code">

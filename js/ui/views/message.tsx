@@ -79,7 +79,9 @@ export function Waiting({ pane, message }: Props) {
   const act = (type: string) => store.act(type, { pane: pane.id, message: message.id });
   const withdraw = () =>
     attempt(act("withdraw").then(() => appendToDraft(draftKey, textOf(message))));
-  const isQueued = message.state === "queued";
+  const { state } = message;
+  const isQueued = state === "queued" || state === "steering";
+  const canHasten = state === "queued" && kind !== "side";
   return (
     <article class={message.state === "sending" ? "dsh-asked" : "dsh-asked dsh-held"}>
       {kind !== "btw" && <Bubble text={textOf(message) || t("image")} />}
@@ -88,8 +90,8 @@ export function Waiting({ pane, message }: Props) {
           class={message.error ? "dsh-actions dsh-problem" : "dsh-actions"}
           role={message.error ? "alert" : undefined}
         >
-          <span>{isQueued ? t("queued") : `${t("notSent")} ${message.error ?? ""}`}</span>
-          {!(isQueued && kind === "side") && (
+          <span>{isQueued ? t(state) : `${t("notSent")} ${message.error ?? ""}`}</span>
+          {(canHasten || !isQueued) && (
             <button type="button" onClick={() => attempt(act(isQueued ? "steer" : "retry"))}>
               {t(isQueued ? "steer" : "retry")}
             </button>

@@ -1,9 +1,11 @@
 import type { ComponentChildren } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { useEnvironment } from "../environment";
 import type { StoredImage, ToolPart } from "../protocol";
 import type { Pane } from "../store";
 import { t } from "../strings";
+
+const LINES_ABOVE_PX = 40;
 
 interface FoldProps {
   label: string;
@@ -68,8 +70,14 @@ function argumentsOf(json: string): [string, string][] {
 }
 
 export function Diff({ lines }: { lines: string[] }) {
+  const box = useRef<HTMLPreElement>(null);
+  // In a narrow view, the unchanged lines above it can fill the box.
+  useEffect(() => {
+    const first = box.current?.querySelector<HTMLElement>("ins, del");
+    if (first) box.current?.scrollTo({ top: first.offsetTop - LINES_ABOVE_PX });
+  }, []);
   return (
-    <pre class="dsh-plain dsh-diff" tabIndex={0}>
+    <pre ref={box} class="dsh-plain dsh-diff" tabIndex={0}>
       {lines.map((line, at) => {
         const Line = line[0] === "+" ? "ins" : line[0] === "-" ? "del" : "span";
         return <Line key={at}>{`${line}\n`}</Line>;

@@ -66,6 +66,7 @@ export function Setup({ done }: { done?: () => void }) {
                 required
               />
             </label>
+            <p class="dsh-note">{t("windowNote")}</p>
             <label class="dsh-toggle">
               <input type="checkbox" name="images" />
               {t("seesImages")}

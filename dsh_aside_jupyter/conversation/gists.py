@@ -3,14 +3,23 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator
 
-from ..conversation.messages import ToolPart
 from ..text import one_line
+from .messages import ToolPart
+
+_ID_OR_FENCE = re.compile(r" \(id [^)]*\)|^`{3,}\w*", re.MULTILINE)
 
 
 def gist_of(call: ToolPart) -> str:
     """Its first argument in words or, for the agent's questions, each with its answer."""
+    if (
+        call.name in ("notebook_read_cell", "notebook_edit_cell", "notebook_run_cell")
+        and call.result
+    ):
+        # Their argument is often a cell's id, which no front end shows.
+        return one_line(_ID_OR_FENCE.sub("", call.result[:1000]), 200)
     try:
         arguments = json.loads(call.arguments)
         if call.name == "ask_user_question" and call.state == "done":
