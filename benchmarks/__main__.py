@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import argparse
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from . import kernel, large, panel, side, sidebar, soak
+from . import kernel, large, large_page, panel, side, sidebar, soak
 from .bench import Bench
+from .panels import Sidebar, Widget
 
-GROUPS = {
+GROUPS: dict[str, Callable[[Bench], None]] = {
     "kernel": kernel.run,
     "side": side.run,
     "panel": panel.run,
     "sidebar": sidebar.run,
     "large": large.run,
+    "large-sidebar": partial(large_page.run, kind=Sidebar),
+    "large-widget": partial(large_page.run, kind=Widget),
     "soak": soak.run,
 }
 

@@ -1,4 +1,4 @@
-"""Long answers and long chats."""
+"""Long answers, long chats, and many of them."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from dsh_aside_jupyter.conversation.anchor import Anchor
 from dsh_aside_jupyter.conversation.fold import Fold
 from dsh_aside_jupyter.conversation.thread_log import ThreadLog, message
 from dsh_aside_jupyter.host import loop
+from dsh_aside_jupyter.testing import ToolCall
 
 from .bench import FIRST_WORD, LAST_WORD
 
@@ -42,6 +43,34 @@ usually fall back towards the rest when the next month of data comes in.
 def rich_answer(sections: int) -> str:
     """About 1 kB a section, each with a code block, a table and a formula."""
     return f"{FIRST_WORD}\n{''.join(_SECTION.format(n=n) for n in range(sections))}\n{LAST_WORD}"
+
+
+def long_code(lines: int) -> str:
+    body = "\n".join(
+        f'    total += weigh(row["v{n}"], {n})  # step' if n % 20 else f"\ndef part_{n}(row):"
+        for n in range(lines)
+    )
+    return f"```python\n{body}\n```\n\n{LAST_WORD}"
+
+
+def long_table(rows: int) -> str:
+    body = "".join(f"| {n} | a **few** words | `x{n}` |\n" for n in range(rows))
+    return f"| row | note | name |\n|---|---|---|\n{body}\n{LAST_WORD}"
+
+
+def large_search(folder: Path, kilobytes: int) -> ToolCall:
+    """A search in which every line of a file of that size matches."""
+    path = folder / "large.txt"
+    path.write_text(f"{'x' * 99}\n" * kilobytes * 10)
+    return ToolCall("grep", {"pattern": "x", "path": str(path)})
+
+
+def fill_with_sessions(folder: Path, count: int) -> None:
+    """Until the Host has `count` chats with titles from "Chat 0" up."""
+    client = dsh.connect()
+    made = sum(session.title.startswith("Chat ") for session in client.sessions())
+    for n in range(made, count):
+        client.create_session(folder).rename(f"Chat {n}")
 
 
 def exchange(n: int) -> tuple[str, str]:

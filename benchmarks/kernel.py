@@ -77,10 +77,8 @@ def first_token(kernel: Kernel, cell: str) -> None:
 
 def _our_first_answer(bench: Bench, state: str, figures: dict[str, list[float]]) -> None:
     with contextlib.closing(Kernel(bench.folder, batch=False)) as kernel:
-        nothing = milliseconds(lambda: kernel.run("pass"))
-        pid = kernel.value("__import__('os').getpid()")
-        nothing = min(nothing, milliseconds(lambda: kernel.run("pass")))
-        before = megabytes(pid)
+        nothing = min(milliseconds(lambda: kernel.run("pass")) for _ in range(3))
+        before = megabytes(kernel.pid)
         greeting = 0 if state == "widget" else milliseconds(lambda: kernel.run(GREET))
         load = milliseconds(lambda: kernel.run(LOAD))
         figures[state].append(
@@ -90,7 +88,7 @@ def _our_first_answer(bench: Bench, state: str, figures: dict[str, list[float]])
             figures["load"].append(load)
         if state == "warm":
             figures["greeting"].append(greeting - nothing)
-            figures["memory"].append(megabytes(pid) - before)
+            figures["memory"].append(megabytes(kernel.pid) - before)
             figures["host"].append(bench.host_megabytes())
             figures["again"] += [
                 milliseconds(lambda: kernel.run("%btw --wait why?")) for _ in range(5)
@@ -100,14 +98,14 @@ def _our_first_answer(bench: Bench, state: str, figures: dict[str, list[float]])
 def _their_first_answer(bench: Bench, figures: dict[str, list[float]]) -> None:
     kernel = Kernel(bench.folder, batch=False, python=bench.peer, **bench.peer_environment)
     with contextlib.closing(kernel):
-        pid = kernel.value("__import__('os').getpid()")
-        before = megabytes(pid)
+        kernel.run("pass")
+        before = megabytes(kernel.pid)
         load = milliseconds(lambda: kernel.run("%load_ext jupyter_ai_magic_commands"))
         started = time.perf_counter()
         assert FIRST_WORD in kernel.run(PEER_ASK).markdown
         figures["first"].append(load + (time.perf_counter() - started) * 1000)
         figures["load"].append(load)
-        figures["memory"].append(megabytes(pid) - before)
+        figures["memory"].append(megabytes(kernel.pid) - before)
         figures["again"] += [milliseconds(lambda: kernel.run(PEER_ASK)) for _ in range(5)]
 
 

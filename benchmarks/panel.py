@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import uuid
 from collections import defaultdict
 
 from dsh_aside_jupyter.testing import Text
@@ -11,7 +10,7 @@ from tests.browser.lab import Server, chromium
 
 from .bench import LAST_WORD, Bench, report
 from .inputs import rich_answer
-from .panels import Ours, Panel, Theirs
+from .panels import Panel, Sidebar, Theirs, new_word
 
 Figures = dict[str, list[float]]
 
@@ -23,7 +22,7 @@ def run(bench: Bench) -> None:
             with contextlib.closing(Theirs.serve(bench)) as server:
                 theirs = _side_by_side(Theirs(bench, browser, server))
         with contextlib.closing(Server(bench.folder)) as server:
-            panel = Ours(bench, browser, server)
+            panel = Sidebar(bench, browser, server)
             ours = _side_by_side(panel)
             for name, (target, unit) in _ROWS.items():
                 report(
@@ -53,7 +52,7 @@ def _side_by_side(panel: Panel) -> Figures:
         lap = panel.ask(LAST_WORD, Text(answer, delay=0.01))
         figures[frames].append(lap.frames_a_second)
         figures[tasks].append(len(lap.long_tasks))
-        word = f"W{uuid.uuid4().hex[:8]}"
+        word = new_word()
         figures[complete].append(panel.ask(word, answer.replace(LAST_WORD, word)).in_dom)
         panel.close()
         figures[opening].append(panel.open(bench.size(1000)).in_dom)

@@ -1,7 +1,8 @@
-"""Our sidebar and Jupyter AI's chat panel, behind one interface."""
+"""Our sidebar, our widget and Jupyter AI's chat panel, behind one interface."""
 
 from __future__ import annotations
 
+import contextlib
 import json
 import time
 import uuid
@@ -9,17 +10,22 @@ from abc import ABC, abstractmethod
 from functools import partial
 from pathlib import Path
 
-from playwright.sync_api import BrowserContext, Locator, expect
+from playwright.sync_api import BrowserContext, Locator
 
-from dsh_aside_jupyter.testing import Step
-from tests.browser.lab import LOAD, Lab, Server, composer
+from dsh_aside_jupyter.testing import Step, ToolCall
+from tests.browser.lab import LOAD, Lab, Server
 from tests.support import unused_port
+from tests.support.kernels import Kernel
 
 from .bench import Bench
 from .inputs import exchange, long_chat
 from .stopwatch import Lap, until_text
 
 _PERSONA = "jupyter-ai-personas::jupyter_ai_jupyternaut::JupyternautPersona"
+
+
+def new_word() -> str:
+    return f"W{uuid.uuid4().hex[:8]}"
 
 
 class Panel(ABC):
@@ -43,17 +49,19 @@ class Panel(ABC):
     @abstractmethod
     def box(self) -> Locator: ...
 
-    def ask(self, until: str, *steps: Step) -> Lap:
-        """From Enter until the text `until` is there."""
+    def ask(self, until: str, *steps: Step, then: str = "") -> Lap:
+        """From Enter until the text `until` is there. `then` answers the result of a tool call."""
         page, question = self.lab.page, f"Question {uuid.uuid4().hex}"
         self.bench.model.reset()
         self.bench.model.reply(*steps, when=question)
+        if then:
+            self.bench.model.reply(then)
         self.box.fill(question)
         page.wait_for_timeout(0 if self.bench.quick else 1000)
         return until_text(page, until, partial(page.keyboard.press, "Enter"), "keydown")
 
     def first_token(self) -> float:
-        word = f"W{uuid.uuid4().hex[:8]}"
+        word = new_word()
         return self.ask(word, f"{word} is the answer.").in_dom
 
     def close(self) -> None:
@@ -61,43 +69,83 @@ class Panel(ABC):
 
 
 class Ours(Panel):
+    @property
+    @abstractmethod
+    def view(self) -> Locator: ...
+
+    @abstractmethod
+    def _reveal(self) -> Lap: ...
+
+    def with_set_up(self, cells: list[str]) -> list[str]:
+        return cells
+
     def prepare(self, messages: int, cells: list[str] | None = None) -> Path:
         """A notebook whose chat has that many messages."""
         chat = long_chat(self.server.root, max(2, messages // 2)).id
-        lab = Lab(self.browser, self.server, self.server.write([f"{LOAD}\n%dsh --resume {chat}"]))
-        expect(composer(lab.run(0))).to_be_visible()
-        lab.close()
-        self.server.write(cells or [""]).replace(lab.path)
-        return Path(lab.path)
+        path = self.server.write(self.with_set_up(cells or [""]))
+        with contextlib.closing(Kernel(path.parent, path.name)) as kernel:
+            kernel.run(f"{LOAD}\n%dsh --resume {chat}")
+        return Path(path)
 
     def open(self, messages: int) -> Lap:
         return self.show(self.prepare(messages), f"Answer {max(2, messages // 2)}:")
 
     def show(self, path: Path, last_text: str) -> Lap:
         self.lab, self._last_text = Lab(self.browser, self.server, path), last_text
-        return self._open_sidebar()
+        return self._reveal_when_settled()
 
     def reopen(self) -> Lap:
         self.lab.page.evaluate("jupyterapp.shell.collapseRight()")
         self.lab.page.wait_for_timeout(1000)
         self.lab.reload()
-        return self._open_sidebar()
-
-    def _open_sidebar(self) -> Lap:
-        self.lab.page.evaluate("jupyterapp.shell.collapseRight()")
-        self.lab.page.wait_for_timeout(0 if self.bench.quick else 2000)
-        return until_text(self.lab.page, self._last_text, self.lab.open_sidebar, "pointerdown")
+        return self._reveal_when_settled()
 
     @property
     def box(self) -> Locator:
-        found: Locator = self.lab.sidebar.locator("textarea")
-        return found
+        return self.view.locator("textarea")
 
-    def ask(self, until: str, *steps: Step) -> Lap:
-        lap = super().ask(until, *steps)
+    def ask(self, until: str, *steps: Step, then: str = "") -> Lap:
+        lap = super().ask(until, *steps, then=then)
         # Not by role, which takes the driver many seconds in a page with a very long answer.
         self.lab.page.wait_for_function("!document.querySelector('.dsh-busy')")
         return lap
+
+    def turn_with(self, call: ToolCall) -> Lap:
+        word = new_word()
+        return self.ask(word, call, then=word)
+
+    def heap_megabytes(self) -> float:
+        devtools = self.browser.new_cdp_session(self.lab.page)
+        devtools.send("HeapProfiler.collectGarbage")
+        return float(devtools.send("Runtime.getHeapUsage")["usedSize"] / 2**20)
+
+    def _reveal_when_settled(self) -> Lap:
+        self.lab.page.evaluate("jupyterapp.shell.collapseRight()")
+        self.lab.page.wait_for_timeout(0 if self.bench.quick else 2000)
+        return self._reveal()
+
+
+class Sidebar(Ours):
+    @property
+    def view(self) -> Locator:
+        found: Locator = self.lab.sidebar
+        return found
+
+    def _reveal(self) -> Lap:
+        return until_text(self.lab.page, self._last_text, self.lab.open_sidebar, "pointerdown")
+
+
+class Widget(Ours):
+    @property
+    def view(self) -> Locator:
+        found: Locator = self.lab.cell(0)
+        return found
+
+    def with_set_up(self, cells: list[str]) -> list[str]:
+        return [f"{LOAD}\n%dsh", *cells]
+
+    def _reveal(self) -> Lap:
+        return until_text(self.lab.page, self._last_text, partial(self.lab.run, 0))
 
 
 class Theirs(Panel):

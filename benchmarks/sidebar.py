@@ -13,18 +13,18 @@ from dsh_aside_jupyter.testing import Gate
 from tests.browser.lab import Server, button, chromium, drawer, log, send
 
 from .bench import Bench, report
-from .panels import Ours
+from .panels import Sidebar
 from .stopwatch import until_text
 
 
 def run(bench: Bench) -> None:
     with chromium() as browser, contextlib.closing(Server(bench.folder)) as server:
-        panel = Ours(bench, browser, server)
+        panel = Sidebar(bench, browser, server)
         _drawer_and_busy_kernel(panel)
         _rail(panel)
 
 
-def _drawer_and_busy_kernel(panel: Ours) -> None:
+def _drawer_and_busy_kernel(panel: Sidebar) -> None:
     bench = panel.bench
     panel.show(panel.prepare(4, ["while True: pass"]), "Answer 2:")
     lab = panel.lab
@@ -65,7 +65,7 @@ def _drawer_and_busy_kernel(panel: Ours) -> None:
     panel.close()
 
 
-def _idle_cost(panel: Ours) -> None:
+def _idle_cost(panel: Sidebar) -> None:
     page, bench = panel.lab.page, panel.bench
     children = psutil.Process().children(recursive=True)
     kernel = next(each for each in children if "ipykernel_launcher" in each.cmdline())
@@ -88,7 +88,7 @@ def _idle_cost(panel: Ours) -> None:
     report("idle: changes to the page", [page.evaluate("changes")], unit="", target="none")
 
 
-def _rail(panel: Ours) -> None:
+def _rail(panel: Sidebar) -> None:
     bench = panel.bench
     path = panel.prepare(40)
     session = max(

@@ -9,20 +9,19 @@ from playwright.sync_api import expect
 from tests.browser.lab import Server, button, card, chromium, composer, send
 
 from .bench import Bench, megabytes, report
-from .panels import Ours
+from .panels import Sidebar
 
 
 def run(bench: Bench) -> None:
     with chromium() as browser, contextlib.closing(Server(bench.folder)) as server:
-        _soak(Ours(bench, browser, server))
+        _soak(Sidebar(bench, browser, server))
 
 
-def _soak(panel: Ours) -> None:
+def _soak(panel: Sidebar) -> None:
     bench = panel.bench
     panel.show(panel.prepare(40, ["import os; print(os.getpid())"]), "Answer 20:")
     lab, count = panel.lab, bench.size(1000)
     kernel = int(lab.run(0).locator(".jp-OutputArea-output").inner_text())
-    devtools = panel.browser.new_cdp_session(lab.page)
     samples = []
     for n in range(1, count + 1):
         send(lab.sidebar, "/btw why?")
@@ -31,9 +30,7 @@ def _soak(panel: Ours) -> None:
         expect(card(lab.sidebar)).to_have_count(0)
         bench.model.reset()
         if n in (max(1, count // 5), count):
-            devtools.send("HeapProfiler.collectGarbage")
-            heap = devtools.send("Runtime.getHeapUsage")["usedSize"] / 2**20
-            samples.append((megabytes(kernel), heap, bench.host_megabytes()))
+            samples.append((megabytes(kernel), panel.heap_megabytes(), bench.host_megabytes()))
     for name, before, after in zip(("kernel", "browser heap", "Host"), *samples, strict=True):
         report(
             f"1,000 side questions: {name}",

@@ -6,7 +6,10 @@ import pytest
 
 @pytest.mark.benchmarks
 @pytest.mark.timeout(600)
-@pytest.mark.parametrize("group", ["kernel", "side", "panel", "sidebar", "large", "soak"])
+@pytest.mark.parametrize(
+    "group",
+    ["kernel", "side", "panel", "sidebar", "large", "large-sidebar", "large-widget", "soak"],
+)
 def test_ours_still_run(group, pytestconfig):
     command = [sys.executable, "-m", "benchmarks", "--quick", group]
     table = subprocess.check_output(command, cwd=pytestconfig.rootpath, text=True)

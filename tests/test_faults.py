@@ -6,6 +6,7 @@ import pytest
 
 import dsh_aside_jupyter as dsh
 from dsh_aside_jupyter.conversation import thread_turn
+from dsh_aside_jupyter.host import loop
 from dsh_aside_jupyter.host.connection import Connection
 from dsh_aside_jupyter.testing import Cut, Fail, Gate, Text, ToolCall
 
@@ -25,7 +26,11 @@ def notices(session):
 def test_the_host_is_killed_when_idle_and_in_mid_answer(own_home, model, tmp_path):
     session = dsh.connect().create_session(tmp_path)
     session.ask("one").result()
+    session.rename("Just renamed")
+    # Without us, DSH would store it for the list only after some seconds.
+    until(lambda: any("storages" in p.parts for p in own_home.files_holding("Just renamed")), 2)
     own_home.kill_host()
+    assert [chat.title for chat in loop.run(dsh.connect()._hub.list_chats())] == ["Just renamed"]
     assert session.ask("two").result(30).text == "Scripted reply."
 
     model.reply("half", Gate(), when="three")

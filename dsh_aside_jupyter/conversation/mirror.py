@@ -61,7 +61,8 @@ class Mirror:
         async with self._paging:
             if not self.has_older or self._first_seq is None:
                 return
-            page = await self._page(self._first_seq)
+            # Each page costs the Host a pass over the log, so reading all of it takes few pages.
+            page = await self._page(self._first_seq, len(self.fold.transcript))
             older = Fold(own_only=self._own_only)
             for event in page.events:
                 older.apply(event)
@@ -149,8 +150,8 @@ class Mirror:
         self._first_seq = events[0].seq if events else 0
         self.has_older = page.has_more and not fold.reached_own_start
 
-    async def _page(self, before: int) -> Page:
-        request = {**self._window(_OLDER_PAGE_MESSAGES), "throughSeq": before - 1}
+    async def _page(self, before: int, messages: int = 0) -> Page:
+        request = {**self._window(max(messages, _OLDER_PAGE_MESSAGES)), "throughSeq": before - 1}
         return Page.model_validate(await self._connection.call("session/page", request=request))
 
     def _window(self, messages: int) -> Json:

@@ -40,6 +40,9 @@ class Transcript:
     def __iter__(self) -> Iterator[Message]:
         return iter(list(self._messages.values()))
 
+    def __len__(self) -> int:
+        return len(self._messages)
+
     def get(self, message_id: str) -> Message | None:
         return self._messages.get(message_id)
 

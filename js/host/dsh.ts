@@ -83,6 +83,7 @@ interface Events {
     payload: { agent: Agent },
     next: () => Promise<StepDecision>,
   ) => Promise<StepDecision>;
+  "session/event": (session: Session, event: SessionEvent) => void;
   "system-prompt/assemble": (
     assembly: unknown,
     context: unknown,
@@ -140,6 +141,7 @@ export interface Context {
       selectForNextRequest(agent: Agent, route: Route): void;
     };
   };
+  sessionProjectionCache: { write(session: Session): Promise<void> };
   sessionQuery: {
     observeSession(id: string, options?: { projectionMode: "none" }): Promise<Observation>;
     listSessions(): Promise<{ header: Header }[]>;
@@ -180,6 +182,7 @@ export const services = [
   "llm",
   "sandboxPolicy",
   "sessionController",
+  "sessionProjectionCache",
   "sessionQuery",
   "sessions",
   "systemPrompt",

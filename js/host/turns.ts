@@ -16,9 +16,14 @@ export class Turns {
     private readonly dsh: Dsh,
     private readonly asides: Asides,
   ) {
+    const warn = (error: unknown) => dsh.ctx.logger.warn(`${error}`);
     // DSH writes in batches. A Host that is killed should not take a finished answer with it.
     dsh.ctx.on("agent/status", ({ agent, status }) => {
-      if (status === "idle") this.flush(agent.id).catch((error) => dsh.ctx.logger.warn(`${error}`));
+      if (status === "idle") this.flush(agent.id).catch(warn);
+    });
+    // The list of sessions reads titles from a cache, which DSH would write only seconds later.
+    dsh.ctx.on("session/event", (session, { type }) => {
+      if (type === "session/title") dsh.ctx.sessionProjectionCache.write(session).catch(warn);
     });
     dsh.ctx.on("agent/pre-step", async (_, next) => {
       const decision = await next();

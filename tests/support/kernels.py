@@ -50,6 +50,10 @@ class Kernel:
         self.client.start_channels()
         self.client.wait_for_ready(60)
 
+    @property
+    def pid(self):
+        return self.manager.provisioner.pid
+
     def start(self, code, cell_id=None):
         content = {"code": code, "silent": False, "allow_stdin": not self.batch}
         metadata = {"cellId": cell_id or uuid.uuid4().hex[:8]}
