@@ -41,6 +41,7 @@ def test_a_page_cannot_name_another_notebooks_conversations(act, start_kernel, m
         ("open_aside", {"aside": aside}),
         ("rename_aside", {"aside": aside, "title": "x"}),
         ("remove_aside", {"aside": aside}),
+        ("restore_aside", {"aside": aside}),
         ("open_draft", {"nonce": aside, "anchor": {}}),
         ("decide", {"pane": "root", "interaction": "any", "allow": True}),
     ]:

@@ -300,3 +300,15 @@ def test_what_another_request_prints_is_not_the_cells_output(kernel, model):
         "contextvars.copy_context().run(elsewhere); print('all', 'mine')"
     )
     assert "Output:\n```\nall mine\n```" in ask(kernel, model, "%btw what?")
+
+
+def test_output_that_was_cleared_or_updated_is_told_as_it_stands(kernel, model):
+    kernel.run(
+        "from IPython.display import clear_output\n"
+        "for epoch in range(3):\n"
+        "    print('epoch', epoch); clear_output(wait=True)"
+    )
+    kernel.run("shown = display(10, display_id=True)\nshown.update(10 + 10)")
+    context = ask(kernel, model, "%btw what?")
+    assert "Output:\n```\nepoch 2\n```" in context
+    assert "Output:\n```\n20\n```" in context

@@ -107,6 +107,9 @@ class Rail:
         await self._update(aside_id, removed=True)
         await self.get(aside_id).stop()
 
+    async def restore(self, aside_id: str) -> None:
+        await self._update(aside_id, removed=False)
+
     def on_notice(self, notice: Json) -> None:
         if written := self._stored.written(notice):
             self._keep(*written)

@@ -179,6 +179,8 @@ class EmbeddedHost:
             "NODE_COMPILE_CACHE": str(cache),
             **inherited,
             **{name: value for name, value in provider.items() if value},
+            # On a large machine V8 would give 100 MiB more to short-lived objects, for no speed.
+            "NODE_OPTIONS": f"--max-semi-space-size=16 {inherited.get('NODE_OPTIONS', '')}".strip(),
             "DSH_HOME": str(self.home),
             "DSH_TELEMETRY_MODE": "DISABLED",
         }

@@ -14,6 +14,7 @@ OUR_OUTPUT = "application/vnd.dsh-aside+json"
 
 _KEPT_CHARACTERS = 20_000
 _KEPT_IMAGES = 4
+_KEPT_DISPLAYS = 5
 _ANSI = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")
 _ASKS_ON_THE_SIDE = re.compile(
     r"^[ \t]*(?:\w+ *= *)?%%?(?:btw|side)\b|\.(?:btw|side|aside)\(|_magic\(.(?:btw|side)\b",
@@ -39,13 +40,22 @@ class Outputs:
     """Keeps the start and the end of a cell's text, however much it prints."""
 
     def __init__(self) -> None:
+        self.error = ""
+        self.clear()
+
+    def clear(self, wait: bool = False) -> None:
+        """As `clear_output` does: with `wait`, only when something comes to replace it."""
+        self._is_outdated = wait
+        if wait:
+            return
         #: Media type and base64.
         self.images: list[tuple[str, str]] = []
-        self.error = ""
         self._head: list[str] = []
         self._tail: deque[str] = deque()
         self._head_size = self._tail_size = 0
         self._is_cut = False
+        #: The latest text of each display that can be updated.
+        self._displays: dict[str, str] = {}
 
     @classmethod
     def from_nbformat(cls, items: list[dict[str, Any]]) -> Outputs:
@@ -65,9 +75,11 @@ class Outputs:
         if self._is_cut:
             # Between words, so that no half of a secret is left where masking would miss it.
             head, tail = re.sub(r"^\S*", "", head[::-1])[::-1], re.sub(r"^\S*", " […cut…] ", tail)
-        return plain_text(head + tail).strip("\n")
+        return plain_text("".join([head, tail, *self._displays.copy().values()])).strip("\n")
 
     def write(self, text: str) -> None:
+        if self._is_outdated:
+            self.clear()
         if (room := _KEPT_CHARACTERS - self._head_size) > 0:
             self._head.append(text[:room])
             self._head_size += len(text)
@@ -80,9 +92,16 @@ class Outputs:
                 self._tail_size -= len(self._tail.popleft())
                 self._is_cut = True
 
-    def add_bundle(self, bundle: Mapping[str, Any]) -> None:
+    def update(self, bundle: Mapping[str, Any], display_id: str) -> None:
+        """An update of another cell's display is not this cell's output."""
+        if display_id in self._displays:
+            self.add_bundle(bundle, display_id)
+
+    def add_bundle(self, bundle: Mapping[str, Any], display_id: str = "") -> None:
         if OUR_OUTPUT in bundle:
             return
+        if self._is_outdated:
+            self.clear()
         image_type = next((kind for kind in ("image/png", "image/jpeg") if kind in bundle), None)
         if image_type:
             data = bundle[image_type]
@@ -95,9 +114,12 @@ class Outputs:
         text = text if isinstance(text, str) else "".join(text)
         # The text form of a rich output is often only its object's name.
         rich = [kind for kind in bundle if kind not in ("text/plain", "text/markdown")]
-        self.write(f"[{rich[0]} output] " if rich and text[:1] in ("<", "") else "")
-        self.write(text)
-        self.write("\n")
+        label = f"[{rich[0]} output] " if rich and text[:1] in ("<", "") else ""
+        has_room = display_id in self._displays or len(self._displays) < _KEPT_DISPLAYS
+        if display_id and has_room and len(text) <= _KEPT_CHARACTERS:
+            self._displays[display_id] = f"{label}{text}\n"
+        else:
+            self.write(f"{label}{text}\n")
 
 
 @dataclass

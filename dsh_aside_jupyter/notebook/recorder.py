@@ -132,11 +132,9 @@ class Recorder:
         self._running, self._depth, cell.is_running = cell, 1, True
         shell, outputs = self._shell, cell.outputs
 
-        def on_display(
-            data: dict[str, Any], *_: object, update: bool = False, **__: object
-        ) -> None:
-            if not update:
-                outputs.add_bundle(data)
+        def on_display(data: dict[str, Any], *_: object, **options: Any) -> None:
+            display_id = (options.get("transient") or {}).get("display_id", "")
+            (outputs.update if options.get("update") else outputs.add_bundle)(data, display_id)
 
         def on_error(_kind: object, _error: object, lines: list[str]) -> None:
             outputs.error = "\n".join(lines)
@@ -151,6 +149,7 @@ class Recorder:
         self._spy(sys.stdout, "write", on_write)
         self._spy(sys.stderr, "write", on_write)
         self._spy(shell.display_pub, "publish", on_display)
+        self._spy(shell.display_pub, "clear_output", outputs.clear)
         self._spy(shell.displayhook, "write_format_data", on_display)
         self._spy(shell, "_showtraceback", on_error)
 

@@ -2,7 +2,13 @@ import type { ISessionContext } from "@jupyterlab/apputils";
 import type { NotebookPanel } from "@jupyterlab/notebook";
 import type { Kernel, KernelMessage } from "@jupyterlab/services";
 import { effect, signal } from "@preact/signals";
-import { announcesRestart, isRestarting, MESSAGE_TYPE, sendControl } from "../kernel/control";
+import {
+  announcesRestart,
+  isRestarting,
+  MESSAGE_TYPE,
+  parentType,
+  sendControl,
+} from "../kernel/control";
 import type { Frame } from "../ui/protocol";
 import { nonce, Store } from "../ui/store";
 import { type DocumentRequest, nearbyCells, serveDocument } from "./document";
@@ -135,10 +141,9 @@ export class Link {
 
   private untilRestarted(kernel: Kernel.IKernelConnection): Promise<void> {
     return new Promise((resolve) => {
-      const check = (_: unknown, { header, parent_header: parent }: KernelMessage.IMessage) => {
-        const isOfOldProcess =
-          "msg_type" in parent && String(parent.msg_type) === "shutdown_request";
-        if (header.msg_type !== "status" || isOfOldProcess) return;
+      const check = (_: unknown, message: KernelMessage.IMessage) => {
+        const isOfOldProcess = parentType(message) === "shutdown_request";
+        if (message.header.msg_type !== "status" || isOfOldProcess) return;
         kernel.iopubMessage.disconnect(check);
         resolve();
       };

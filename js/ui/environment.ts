@@ -23,8 +23,8 @@ export interface Environment {
   frontEnd: FrontEnd;
   /** False while nobody can see this view, so that it does not draw each token. */
   isVisible: Signal<boolean>;
-  /** Show a short message. */
-  say(text: string, kind?: "error"): void;
+  /** Show a short message. An error, or one with an `undo`, stays until it is dismissed. */
+  say(text: string, options?: { isError?: boolean; undo?(): void }): void;
   /** Await `work`, and show its error if it fails. */
   attempt<T>(work: Promise<T>): Promise<T | undefined>;
 }

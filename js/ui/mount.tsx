@@ -15,7 +15,7 @@ export interface MountOptions {
   saved?: string;
 }
 
-type Said = { text: string; kind?: "error" } | undefined;
+type Said = ({ text: string } & Parameters<Environment["say"]>[1]) | undefined;
 
 /** How a price is saved for Jupyter's renderer. Ours shows no HTML, and needs none for this. */
 const PRICE_SIGN = /<span>(\\\$)<\/span>/g;
@@ -28,15 +28,16 @@ export function mount(element: HTMLElement, store: Store, options: MountOptions 
   addStyles("dsh-aside-ui", styles);
   const said = signal<Said>(undefined);
   const isVisible = signal(true);
-  const say: Environment["say"] = (text, kind) => {
-    said.value = { text, kind };
+  const say: Environment["say"] = (text, options) => {
+    said.value = { text, ...options };
   };
   const environment: Environment = {
     store,
     frontEnd: options.frontEnd ?? {},
     isVisible,
     say,
-    attempt: (work) => work.catch((error) => void say(error.message || t("notConnected"), "error")),
+    attempt: (work) =>
+      work.catch((error) => void say(error.message || t("notConnected"), { isError: true })),
   };
 
   const listening = new AbortController();
@@ -73,11 +74,12 @@ function App({ said, saved }: { said: Signal<Said>; saved?: string }) {
   const isWaiting = useSlow(store.unheard.value.length > 0);
   const isUnreached = useSlow(life === "waiting") || life === "gone";
   const message = said.value;
+  const stays = Boolean(message?.isError || message?.undo);
   const clear = () => {
     said.value = undefined;
   };
   useEffect(() => {
-    const timer = message && !message.kind ? setTimeout(clear, SAID_MS) : undefined;
+    const timer = message && !stays ? setTimeout(clear, SAID_MS) : undefined;
     return () => clearTimeout(timer);
   }, [message]);
 
@@ -89,7 +91,7 @@ function App({ said, saved }: { said: Signal<Said>; saved?: string }) {
       tabIndex={-1}
       onKeyDown={frontEnd.isBesideNotebook ? undefined : keepFromNotebook}
       onClickCapture={keepFocusInside}
-      onInput={() => message?.kind && clear()}
+      onInput={() => stays && clear()}
       // Or the notebook would take it as a request to edit the cell.
       onDblClick={(event) => event.stopPropagation()}
     >
@@ -107,9 +109,14 @@ function App({ said, saved }: { said: Signal<Said>; saved?: string }) {
       <div class="dsh-said" role="status">
         {isWaiting && <p>{t("waitingForKernel")}</p>}
         {message && (
-          <p class={message.kind && "dsh-problem"}>
-            {message.text}
-            {message.kind && (
+          <p class={message.isError ? "dsh-problem" : undefined}>
+            <span>{message.text}</span>
+            {message.undo && (
+              <button type="button" onClick={message.undo}>
+                {t("undo")}
+              </button>
+            )}
+            {stays && (
               <button type="button" aria-label={t("cancel")} onClick={clear}>
                 ✕
               </button>

@@ -82,6 +82,8 @@ def test_a_draft_leaves_nothing_and_a_double_click_makes_one_child(lab, model, h
     expect(lab.chat).to_contain_text("DSH keeps its log")
     expect(rail(lab.chat)).to_have_count(0)
     until(lambda: lab.highlights() == lab.highlights("dsh-aside-open") == [])
+    button(lab.chat, "Undo").click()
+    expect(rail(lab.chat)).to_contain_text("The repeat")
 
 
 def test_prose_formulas_code_and_tables_by_mouse_and_by_keyboard(lab, model):

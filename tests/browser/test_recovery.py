@@ -146,8 +146,14 @@ def test_the_kernel_is_killed_under_the_sidebar(open_lab, model):
     expect(composer(sidebar)).to_have_value("my draft")
 
     kernel = lab.notebook("return panel.sessionContext.session.kernel.id")
-    assert httpx.post(
-        f"{lab.server.url}api/kernels/{kernel}/restart?token=test", trust_env=False, timeout=60
-    ).is_success
+    restart = f"{lab.server.url}api/kernels/{kernel}/restart?token=test"
+    assert httpx.post(restart, trust_env=False, timeout=60).is_success
     chat(sidebar, model, "After another client's restart?", "Still here.")
     expect(log(sidebar)).to_contain_text("Still here.")
+
+    lab.notebook("panel.sessionContext.session.kernel._clearSocket()")
+    assert httpx.post(restart, trust_env=False, timeout=60).is_success
+    lab.notebook("await panel.sessionContext.session.kernel.reconnect()")
+    lab.page.wait_for_timeout(1000)
+    chat(sidebar, model, "After one while we were offline?", "Here again.")
+    expect(log(sidebar)).to_contain_text("Here again.")

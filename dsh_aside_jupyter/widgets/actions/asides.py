@@ -38,3 +38,8 @@ async def rename_aside(surface: Surface, aside: str, title: str) -> None:
 @action
 async def remove_aside(surface: Surface, aside: str) -> None:
     await surface.chat.rail.remove(aside)
+
+
+@action
+async def restore_aside(surface: Surface, aside: str) -> None:
+    await surface.chat.rail.restore(aside)

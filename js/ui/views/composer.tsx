@@ -61,7 +61,7 @@ export function Composer({ pane, onEscape }: { pane: Pane; onEscape?: () => void
     const typed = readDraft(key);
     if (isSending.current || !(typed.trim() || images.length)) return;
     if (typed.length > MAX_QUESTION)
-      return say(t("tooLong", MAX_QUESTION.toLocaleString()), "error");
+      return say(t("tooLong", MAX_QUESTION.toLocaleString()), { isError: true });
     isSending.current = true;
     try {
       const request = { pane: pane.id, text: typed, request: nonce(), images, context };
@@ -97,7 +97,7 @@ export function Composer({ pane, onEscape }: { pane: Pane; onEscape?: () => void
     const read = isTooLarge ? [undefined] : await Promise.all([...files].map(readImage));
     const all = [...images, ...read.filter((image) => image !== undefined)];
     if (read.includes(undefined) || !fitsInMessage(all))
-      say(t("badImages", MAX_IMAGE_MEGABYTES), "error");
+      say(t("badImages", MAX_IMAGE_MEGABYTES), { isError: true });
     else setImages(all);
   };
 

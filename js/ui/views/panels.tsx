@@ -60,8 +60,9 @@ export function Drawer({ pane }: { pane: Pane }) {
     // Not while there is text to lose: Esc is also how people leave a cell's editor.
     else if (!(event.target as HTMLTextAreaElement).value) close();
   };
-  const remove = () =>
-    attempt(store.act("remove_aside", { aside: pane.id }).then(() => say(t("asideRemoved"))));
+  const act = (type: string) => store.act(type, { aside: pane.id });
+  const undo = () => attempt(act("restore_aside").then(() => say(t("asideRestored"))));
+  const remove = () => attempt(act("remove_aside").then(() => say(t("asideRemoved"), { undo })));
 
   return (
     <aside class="dsh-panel dsh-drawer" aria-label={t("aside")} tabIndex={-1} onKeyDown={onKeyDown}>
