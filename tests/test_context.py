@@ -312,3 +312,8 @@ def test_output_that_was_cleared_or_updated_is_told_as_it_stands(kernel, model):
     context = ask(kernel, model, "%btw what?")
     assert "Output:\n```\nepoch 2\n```" in context
     assert "Output:\n```\n20\n```" in context
+
+
+def test_a_styled_table_is_told_as_its_text(kernel, model):
+    kernel.run("import pandas as pd\npd.DataFrame({'share': [0.25]}, ['x']).style.format('{:.0%}')")
+    assert "| share |\nx | 25% |" in ask(kernel, model, "%btw which?")

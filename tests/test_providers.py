@@ -64,6 +64,10 @@ def test_a_local_server_serves_the_chat_and_all_its_side_conversations(own_home,
         ("/v1/chat/completions", "roomy")
     }
     assert client.create_session(tmp_path).model == "deepseek-flash"
+    for ask in (session.btw, session.aside().ask, session.asides()[0].ask, session.ask):
+        with pytest.raises(dsh.InputError, match="fill the context window of tiny"):
+            ask("too small", model="tiny").result()
+    assert session.model == "roomy"
 
     client.add_server(model.url, "tiny", context_window=4096)
     small = client.create_session(tmp_path)

@@ -97,6 +97,11 @@ class AsideChat(Hosted):
         self._choice = None
         await asyncio.gather(self.parent.rail.add(self, one_line(title, 80)), super().open())
 
+    @property
+    def _history_of(self) -> MainChat | None:
+        inherits = self.is_draft or self.has_older or self.fold.reached_own_start
+        return self.parent if inherits else None
+
     async def _materialise(self) -> None:
         await self.hub.connection.require_plugin()
         await self.parent.open()

@@ -22,6 +22,7 @@ from .surroundings import Capture, Content, Image, Known
 from .transcript import Change, Dropped, Grown, Put
 
 if TYPE_CHECKING:
+    from .chat import MainChat
     from .hub import Hub
 
 Kind = Literal["main", "aside", "side", "btw"]
@@ -119,7 +120,8 @@ class Conversation(ABC):
         self.changed.emit(None)
 
     async def choose_model(self, model: str | None, effort: str | None = None) -> None:
-        await self._use(await self.hub.models.resolve(model, effort, self.route))
+        route = await self.hub.models.resolve(model, effort, self.route)
+        await self._use(await self._fitting(route))
 
     def forget_context(self) -> None:
         """The model may not have what it was told, so the next question tells it afresh."""
@@ -145,6 +147,11 @@ class Conversation(ABC):
     @abstractmethod
     async def image(self, reference: Json) -> Image: ...
 
+    @property
+    @abstractmethod
+    def _history_of(self) -> MainChat | None:
+        """The chat whose requests its own begin with."""
+
     @abstractmethod
     async def _deliver(self, pending: Pending) -> None: ...
 
@@ -159,7 +166,15 @@ class Conversation(ABC):
         if question.model or question.effort:
             await self.choose_model(question.model, question.effort)
         await self.hub.models.load()
-        return await self.hub.models.prepare(self.route)
+        return await self._fitting(await self.hub.models.prepare(self.route))
+
+    async def _fitting(self, route: Route) -> Route:
+        if self._history_of and await self._history_of.outgrows(route):
+            raise InputError(
+                f"The chat began on a larger model, with instructions and tools that fill the"
+                f" context window of {route.model}. Start a new chat to use it (%dsh --new)."
+            )
+        return route
 
     async def _notebook_context(self, pending: Pending, route: Route) -> Content:
         if not pending.capture:

@@ -81,6 +81,10 @@ class SideThread(Conversation):
         data = await self.hub.connection.plugin("threads/image", image=reference)
         return Image(reference["mediaType"], data)
 
+    @property
+    def _history_of(self) -> MainChat | None:
+        return self.parent if not self._basis or self._basis.turns else None
+
     async def _deliver(self, pending: Pending) -> None:
         if self._is_closed:
             raise InputError("This thread is closed. Open another.")

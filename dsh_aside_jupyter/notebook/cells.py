@@ -9,13 +9,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from . import plain
+
 #: The MIME type of our own outputs.
 OUR_OUTPUT = "application/vnd.dsh-aside+json"
 
 _KEPT_CHARACTERS = 20_000
 _KEPT_IMAGES = 4
 _KEPT_DISPLAYS = 5
-_ANSI = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")
 _ASKS_ON_THE_SIDE = re.compile(
     r"^[ \t]*(?:\w+ *= *)?%%?(?:btw|side)\b|\.(?:btw|side|aside)\(|_magic\(.(?:btw|side)\b",
     re.MULTILINE,
@@ -25,15 +26,14 @@ _ONLY_OUR_MAGICS = re.compile(
 )
 
 
-def plain_text(text: str) -> str:
-    """As a terminal would leave it: no colours, and only the last state of a progress bar."""
-    lines = _ANSI.sub("", text).split("\n")
-    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)
-
-
 def error_line(error: BaseException) -> str:
     """Not by `str(error)`, which may be the user's code."""
     return f"{type(error).__name__}: {' '.join(word for word in error.args if type(word) is str)}"
+
+
+def _joined(text: str | list[str]) -> str:
+    """A notebook may store text as a list of lines."""
+    return text if isinstance(text, str) else "".join(text)
 
 
 class Outputs:
@@ -66,7 +66,7 @@ class Outputs:
             elif "data" in item:
                 outputs.add_bundle(item["data"])
             else:
-                outputs.write("".join(item["text"]))
+                outputs.write(_joined(item["text"]))
         return outputs
 
     @property
@@ -75,7 +75,9 @@ class Outputs:
         if self._is_cut:
             # Between words, so that no half of a secret is left where masking would miss it.
             head, tail = re.sub(r"^\S*", "", head[::-1])[::-1], re.sub(r"^\S*", " […cut…] ", tail)
-        return plain_text("".join([head, tail, *self._displays.copy().values()])).strip("\n")
+        return plain.from_terminal("".join([head, tail, *self._displays.copy().values()])).strip(
+            "\n"
+        )
 
     def write(self, text: str) -> None:
         if self._is_outdated:
@@ -105,16 +107,17 @@ class Outputs:
         image_type = next((kind for kind in ("image/png", "image/jpeg") if kind in bundle), None)
         if image_type:
             data = bundle[image_type]
-            encoded = base64.b64encode(data).decode() if isinstance(data, bytes) else "".join(data)
+            encoded = base64.b64encode(data).decode() if isinstance(data, bytes) else _joined(data)
             self.images = [
                 *self.images[1 - _KEPT_IMAGES :],
                 (image_type, encoded.replace("\n", "")),
             ]
-        text = bundle.get("text/markdown") or bundle.get("text/plain", "")
-        text = text if isinstance(text, str) else "".join(text)
+        text = _joined(bundle.get("text/markdown") or bundle.get("text/plain", ""))
         # The text form of a rich output is often only its object's name.
         rich = [kind for kind in bundle if kind not in ("text/plain", "text/markdown")]
         label = f"[{rich[0]} output] " if rich and text[:1] in ("<", "") else ""
+        if label and "text/html" in bundle:
+            text = plain.from_html(_joined(bundle["text/html"]))
         has_room = display_id in self._displays or len(self._displays) < _KEPT_DISPLAYS
         if display_id and has_room and len(text) <= _KEPT_CHARACTERS:
             self._displays[display_id] = f"{label}{text}\n"

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 
 from ..conversation.surroundings import Content, Image
-from .cells import Cell, plain_text
+from . import plain
+from .cells import Cell
 from .masking import Masker
 
 
@@ -16,7 +17,7 @@ def fenced(text: str, language: str = "") -> str:
 
 def traceback_of(cell: Cell, masker: Masker, limit: int) -> str:
     """Mostly its end, which says what went wrong."""
-    text = masker.clip(plain_text(cell.outputs.error).lstrip("-\n"), 10 * limit)
+    text = masker.clip(plain.from_terminal(cell.outputs.error).lstrip("-\n"), 10 * limit)
     if len(text) > limit:
         text = f"{text[: limit // 3]} […cut…] {text[-(limit * 2 // 3) :]}"
     return fenced(text)

@@ -2,7 +2,7 @@ import type { JupyterFrontEnd } from "@jupyterlab/application";
 import { Notification } from "@jupyterlab/apputils";
 import type { Cell, ICodeCellModel } from "@jupyterlab/cells";
 import { computed, effect } from "@preact/signals";
-import { readDraft, writeDraft } from "../ui/drafts";
+import { interruptDraft, readDraft } from "../ui/drafts";
 import { ROOT } from "../ui/protocol";
 import { nonce, type Store } from "../ui/store";
 import { t } from "../ui/strings";
@@ -73,7 +73,7 @@ export class Asking {
   btw(): void {
     this.inSidebar(this.sidebar.link.value, async (store) => {
       const key = store.surface.value?.draftKey ?? "";
-      if (!readDraft(key).startsWith("/btw")) writeDraft(key, `/btw ${readDraft(key)}`);
+      if (!readDraft(key).startsWith("/btw")) interruptDraft(key, "/btw ");
       store.showTab(null);
       if (store.drawer.value) await store.closeDrawer();
     });

@@ -113,7 +113,7 @@ function outputsOf(model: ICellModel): object[] {
     if (/^image\/(png|jpeg)$/.test(kind)) {
       return text.length <= LARGEST_IMAGE && images++ < IMAGES ? [[kind, text]] : [];
     }
-    return [[kind, /^text\/(plain|markdown)$/.test(kind) ? ends(text) : ""]];
+    return [[kind, /^text\/(plain|markdown|html)$/.test(kind) ? ends(text) : ""]];
   };
   return outputs.map(({ data, text, traceback }) => {
     if (traceback) return { traceback: [ends((traceback as string[]).join("\n"))] };

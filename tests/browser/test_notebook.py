@@ -92,11 +92,15 @@ def test_commands_and_shortcuts(open_lab, model):
     keys.press("Enter")
     expect(drawer(lab.sidebar).locator("blockquote")).to_have_text("value")
 
+    button(drawer(lab.sidebar), "Close").click()
+    composer(lab.sidebar).fill("my draft")
     lab.cell(1).locator(".cm-content").click()
     keys.press("Alt+Shift+Q")
     expect(composer(lab.sidebar)).to_be_focused()
     keys.type("why?")
     expect(composer(lab.sidebar)).to_have_value("/btw why?")
+    keys.press("Enter")
+    expect(composer(lab.sidebar)).to_have_value("my draft")
     assert lab.sources() == ["value = 1 / 0", ""]
     keys.press("Control+Shift+C")
     expect(lab.page.locator(".lm-CommandPalette-input")).to_be_focused()

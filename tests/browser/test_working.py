@@ -166,12 +166,27 @@ def test_the_first_run(browser, own_home, model, tmp_path):
         button(view.get_by_role("region", name="Chats"), "New chat").click()
         expect(view).to_contain_text("Choose a model to begin")
 
-        view.get_by_label("OpenAI-compatible server").fill(model.url)
-        button(view, "Find models").click()
+        button(view, "Start the offline demo").click()
+        send(view, "Hello")
+        expect(log(view)).to_contain_text("Scripted demo reply.")
+        button(view, "Stop").click()
+
+        def find_models():
+            button(view, "Providers").click()
+            view.get_by_label("OpenAI-compatible server").fill(model.url)
+            button(view, "Find models").click()
+
+        find_models()
+        button(view, "Use this model").click()
+        expect(log(view)).not_to_contain_text("Scripted demo reply.")
+        chat(view, model, "Small?", "Yes.")
+        assert (model.requests[-1].model, model.requests[-1].body["max_tokens"]) == ("tiny", 2048)
+
+        find_models()
         view.get_by_label("Server's model").select_option("roomy")
         expect(view.get_by_label("Context window")).to_have_value("200000")
         button(view, "Use this model").click()
-        expect(view).not_to_contain_text("Choose a model to begin")
+        expect(view.get_by_role("region", name="Providers")).to_have_count(0)
         chat(view, model, "Local?", "Yes.")
         assert model.requests[-1].model == "roomy"
         lab.set_source(0, "from PIL import Image\nImage.new('L', (8, 8))")
@@ -180,7 +195,7 @@ def test_the_first_run(browser, own_home, model, tmp_path):
         expect(log(view)).to_contain_text("This model cannot see images")
 
         button(view, "Providers").click()
-        expect(view.get_by_role("region", name="Providers")).to_contain_text(": roomy")
+        expect(view.get_by_role("region", name="Providers")).to_contain_text("roomy, tiny")
         view.get_by_label("DeepSeek API key").fill("sk-pasted-into-the-card")
         button(view, "Save key").click()
         view.get_by_label("Model", exact=True).select_option(label="DeepSeek-V4-Pro")

@@ -14,8 +14,7 @@ from .registry import Surface, action
 @action
 async def store_key(surface: Surface, key: str) -> None:
     await surface.hub.providers.store_deepseek_key(key)
-    is_demo = surface.chat.route and surface.chat.route.provider == DEMO.provider
-    await _carry_on(surface, surface.hub.models.default if is_demo else None)
+    await _carry_on(surface, surface.hub.models.default if _is_demo(surface) else None)
 
 
 @action
@@ -48,8 +47,20 @@ async def make_default(surface: Surface) -> None:
     await models.make_default(await models.prepare(surface.chat.route))
 
 
+def _is_demo(surface: Surface) -> bool:
+    route = surface.chat.route
+    return route is not None and route.provider == DEMO.provider
+
+
 async def _carry_on(surface: Surface, route: Route | None) -> None:
     """Use the new model in this chat, and ask the latest question that was waiting for one."""
+    if (
+        route
+        and _is_demo(surface)
+        and surface.follows_notebook
+        and await surface.chat.outgrows(route)
+    ):
+        await surface.hub.binding.start_new()
     if route:
         await surface.chat.choose_model(route.key)
     for pane in list(surface.panes.values()):
