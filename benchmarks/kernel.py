@@ -7,7 +7,7 @@ import json
 import time
 from collections import defaultdict
 
-from dsh_aside_jupyter.notebook.cells import OUR_OUTPUT
+from dsh_aside_jupyter.notebook.outputs import OUR_OUTPUT
 from tests.browser.lab import LOAD
 from tests.support.kernels import Kernel
 

@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from dsh_aside_jupyter.notebook.cells import OUR_OUTPUT
+from dsh_aside_jupyter.notebook.outputs import OUR_OUTPUT
 from dsh_aside_jupyter.testing import ToolCall
 
 from .support import until

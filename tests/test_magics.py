@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 
-from dsh_aside_jupyter.notebook.cells import OUR_OUTPUT
+from dsh_aside_jupyter.notebook.outputs import OUR_OUTPUT
 from dsh_aside_jupyter.testing import Fail, Gate, Text, ToolCall
 
 from .support import until, unused_port

@@ -27,7 +27,7 @@ _TRACEBACK_LIMIT = 5000
 # The most that DSH takes in one message.
 _IMAGES = 20
 _OPENING = "<notebook-context>\nThe user's Jupyter notebook, attached for reference. {scope}\n\n"
-_AFRESH = "This replaces any earlier notebook context: the kernel may have restarted since."
+_AFRESH = "Where earlier context differs, this holds: the kernel may have restarted."
 _UPDATE = "Only what has changed since it was last attached."
 _NOT_FILES = "The question's @ mentions below are of the notebook, and are not files to read."
 _CLOSING = "\n</notebook-context>"

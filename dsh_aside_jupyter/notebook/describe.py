@@ -19,8 +19,8 @@ from typing import Any
 from ..conversation.surroundings import Content, Image
 from ..errors import InputError
 from ..text import one_line
-from .cells import error_line
 from .masking import Masker
+from .outputs import error_line
 from .variables import summary
 
 SECONDS = 2

@@ -8,7 +8,8 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from ..errors import DshError
-from .cells import Cell, Outputs
+from .cells import Cell
+from .outputs import Outputs
 
 Request = Callable[[dict[str, Any]], Awaitable[Any]]
 

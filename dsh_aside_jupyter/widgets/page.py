@@ -1,12 +1,8 @@
-"""The kernel's end of the conversation with the page: which surface a message is for, the
-sidebar, and requests to the live document."""
+"""The kernel's end of the conversation with the page: which surface each message is for."""
 
 from __future__ import annotations
 
-import asyncio
-import contextlib
 import os
-import uuid
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +10,7 @@ from .. import load_ipython_extension, runtime
 from ..errors import DshError
 from ..host import loop
 from ..notebook.document import Document
+from .requests import PageRequests
 from .urgency import Urgency
 
 if TYPE_CHECKING:
@@ -21,10 +18,6 @@ if TYPE_CHECKING:
     from .surface import Surface
 
 SIDEBAR = "sidebar"
-
-# The server drops messages beside a noisy cell, so a request is repeated. The page does it once.
-_RESEND_SECONDS = 2
-_UNANSWERED_SENDS = 15
 
 
 class Page:
@@ -34,9 +27,7 @@ class Page:
         self._notebook = bridge.notebook
         self._urgency = Urgency()
         self._connected: set[str] = set()
-        #: The notebook may be open in several tabs, and only one of them should act on a request.
-        self._latest_page: str | None = None
-        self._requests: dict[str, asyncio.Queue[dict[str, Any]]] = {}
+        self._requests = PageRequests(bridge.send)
 
     def add(self, surface: Surface) -> None:
         def forget(_: None) -> None:
@@ -65,7 +56,7 @@ class Page:
             self._urgency.begin()
         if document := self._notebook.document:
             document.is_answering = True
-        self._latest_page = message.get("page", self._latest_page)
+        self._requests.page = message.get("page", self._requests.page)
         match message:
             case {"to": str(surface_id), "action": dict(action)}:
                 if document and "nearby" in message:
@@ -73,10 +64,10 @@ class Page:
                 self._deliver(surface_id, action, is_direct="page" in message)
             case {"ping": _}:
                 self._bridge.send({"ready": True})
-            case {"reply": str(request_id)} if request_id in self._requests:
-                self._requests[request_id].put_nowait(message)
+            case {"reply": str(request_id)}:
+                self._requests.receive(request_id, message)
             case {"notebook": {"path": str(path), "was": str(was), "stamp": None | str() as stamp}}:
-                self._notebook.document = self._notebook.document or Document(self._request)
+                self._notebook.document = self._notebook.document or Document(self._requests.ask)
                 self._notebook.stamp = stamp
                 self._note_path(was, path)
                 self._bridge.send({"hasSidebar": SIDEBAR in self.surfaces})
@@ -108,24 +99,3 @@ class Page:
         self._notebook.path = new
         for hub in runtime.active_hubs():
             loop.spawn(hub.binding.moved(str(old)))
-
-    async def _request(self, request: dict[str, Any]) -> Any:
-        request_id = uuid.uuid4().hex
-        replies = self._requests[request_id] = asyncio.Queue()
-        message = {"request": request_id, "page": self._latest_page, **request}
-        unanswered = 0
-        try:
-            while unanswered < _UNANSWERED_SENDS:
-                self._bridge.send(message)
-                unanswered += 1
-                with contextlib.suppress(asyncio.TimeoutError):
-                    while "isWorking" in (
-                        reply := await asyncio.wait_for(replies.get(), _RESEND_SECONDS)
-                    ):
-                        unanswered = 0
-                    if "error" in reply:
-                        raise DshError(reply["error"])
-                    return reply.get("value")
-        finally:
-            del self._requests[request_id]
-        raise DshError("The notebook's page has stopped answering. What it was asked may have run.")

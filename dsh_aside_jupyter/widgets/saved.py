@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from ..conversation.export import as_markdown, inert
-from ..notebook.cells import OUR_OUTPUT
+from ..notebook.outputs import OUR_OUTPUT
 
 if TYPE_CHECKING:
     from .surface import Surface
