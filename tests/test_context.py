@@ -314,6 +314,10 @@ def test_output_that_was_cleared_or_updated_is_told_as_it_stands(kernel, model):
     assert "Output:\n```\n20\n```" in context
 
 
-def test_a_styled_table_is_told_as_its_text(kernel, model):
-    kernel.run("import pandas as pd\npd.DataFrame({'share': [0.25]}, ['x']).style.format('{:.0%}')")
-    assert "| share |\nx | 25% |" in ask(kernel, model, "%btw which?")
+def test_a_styled_table_is_told_as_its_text_with_each_value_in_its_column(kernel, model):
+    kernel.run(
+        "import pandas as pd\n"
+        "rows = pd.MultiIndex.from_product([['north'], ['x', 'y']])\n"
+        "pd.DataFrame({'share': [0.25, 0.75]}, rows).style.format('{:.0%}')"
+    )
+    assert "| | share |\nnorth | x | 25% |\n| y | 75% |" in ask(kernel, model, "%btw which?")

@@ -55,7 +55,7 @@ def test_a_local_server_serves_the_chat_and_all_its_side_conversations(own_home,
     model.reset()
     client.add_server(model.url.removeprefix("http://"), "roomy")
     client.add_server(f"{model.url}/v1/chat/completions", "tiny")
-    assert [name.rpartition("/")[2] for name in client.models()][-2:] == ["tiny", "roomy"]
+    assert [name.rpartition("/")[2] for name in client.models()][-2:] == ["roomy", "tiny"]
 
     session.set_model("roomy")
     for ask in (session.btw, side.ask, session.aside().ask, session.ask):
@@ -70,6 +70,7 @@ def test_a_local_server_serves_the_chat_and_all_its_side_conversations(own_home,
     assert session.model == "roomy"
 
     client.add_server(model.url, "tiny", context_window=4096)
+    assert loop.run(client._hub.providers.discover(model.url))["tiny"].context_window == 4096
     small = client.create_session(tmp_path)
     small.set_model("tiny", default=True)
     small.ask("small").result()

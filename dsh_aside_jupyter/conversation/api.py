@@ -245,7 +245,7 @@ class Client:
             listed = loop.run(providers.discover(url, key))
             if model not in listed:
                 raise InputError(f"The server has no model {model!r}. It has: {', '.join(listed)}.")
-            context_window = listed[model]
+            context_window = listed[model].context_window
         loop.run(providers.add_server(url, model, ModelInfo(context_window, sees_images), key))
 
     def close(self) -> None:

@@ -58,6 +58,10 @@ class AsideChat(Hosted):
         status = super().status
         return "idle" if status == "connecting" and self.is_draft else status
 
+    @property
+    def context_tokens(self) -> int:
+        return super().context_tokens or self.parent.context_tokens
+
     async def open(self) -> None:
         await (self.parent.open() if self.is_draft else super().open())
 
@@ -97,11 +101,6 @@ class AsideChat(Hosted):
         self._choice = None
         await asyncio.gather(self.parent.rail.add(self, one_line(title, 80)), super().open())
 
-    @property
-    def _history_of(self) -> MainChat | None:
-        inherits = self.is_draft or self.has_older or self.fold.reached_own_start
-        return self.parent if inherits else None
-
     async def _materialise(self) -> None:
         await self.hub.connection.require_plugin()
         await self.parent.open()
@@ -130,8 +129,9 @@ class AsideChat(Hosted):
             notebook.text,
             quote if self.anchor.exact and self._known.is_news("quote", quote) else "",
         ]
-        images = [*notebook.images, *(self.images if is_first else ())]
+        sees_images = (await self.hub.models.info(route)).sees_images
+        # Again if the model has changed, since the first may have been unable to see them.
+        is_due = self._known.is_news("sees images", str(sees_images))
+        images = [*notebook.images, *(self.images if is_due else ())]
         context = Content("\n\n".join(filter(None, sections)), images)
-        return (
-            context if (await self.hub.models.info(route)).sees_images else context.without_images()
-        )
+        return context if sees_images else context.without_images()

@@ -22,8 +22,10 @@ from .surroundings import Capture, Content, Image, Known
 from .transcript import Change, Dropped, Grown, Put
 
 if TYPE_CHECKING:
-    from .chat import MainChat
     from .hub import Hub
+
+_SELF_COMPACTING_WINDOW = 70_000
+_SHORT_ANSWER = 200
 
 Kind = Literal["main", "aside", "side", "btw"]
 Status = Literal["connecting", "offline", "setup", "idle", "running", "waiting", "closed"]
@@ -64,6 +66,11 @@ class Conversation(ABC):
         if busy or self.fold.running_since is not None:
             return "running"
         return "setup" if self.hub.models.is_loaded and not self.route else "idle"
+
+    @property
+    def context_tokens(self) -> int:
+        """How many tokens the next request begins with."""
+        return self.fold.facts.context_tokens
 
     @property
     def interactions(self) -> list[Interaction]:
@@ -123,6 +130,11 @@ class Conversation(ABC):
         route = await self.hub.models.resolve(model, effort, self.route)
         await self._use(await self._fitting(route))
 
+    async def outgrows(self, route: Route) -> bool:
+        """Whether DSH would neither make room for an answer nor refuse, but ask for one token."""
+        window = (await self.hub.models.info(route)).context_window
+        return window < min(_SELF_COMPACTING_WINDOW, self.context_tokens + _SHORT_ANSWER)
+
     def forget_context(self) -> None:
         """The model may not have what it was told, so the next question tells it afresh."""
         self._known.clear()
@@ -147,11 +159,6 @@ class Conversation(ABC):
     @abstractmethod
     async def image(self, reference: Json) -> Image: ...
 
-    @property
-    @abstractmethod
-    def _history_of(self) -> MainChat | None:
-        """The chat whose requests its own begin with."""
-
     @abstractmethod
     async def _deliver(self, pending: Pending) -> None: ...
 
@@ -169,10 +176,11 @@ class Conversation(ABC):
         return await self._fitting(await self.hub.models.prepare(self.route))
 
     async def _fitting(self, route: Route) -> Route:
-        if self._history_of and await self._history_of.outgrows(route):
+        if await self.outgrows(route):
             raise InputError(
-                f"The chat began on a larger model, with instructions and tools that fill the"
-                f" context window of {route.model}. Start a new chat to use it (%dsh --new)."
+                f"This conversation's {self.context_tokens:,} tokens fill the context window of"
+                f" {route.model}. Choose a larger model, start a new chat, or correct the window"
+                " under Providers."
             )
         return route
 

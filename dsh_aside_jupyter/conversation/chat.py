@@ -23,11 +23,10 @@ if TYPE_CHECKING:
     from .hub import Hub
 
 PERMISSIONS = ("read-only", "workspace-write", "danger-full-access")
-# DSH's standard preset takes some 8,300 tokens before the first word.
+# What DSH's standard preset takes before the first word.
+_STANDARD_PRESET_TOKENS = 8300
 _SMALL_WINDOW = 32_000
 _SMALL_PRESET = "minimal"
-# Below this, that preset leaves no room, and DSH would ask the model for one token.
-_TOO_SMALL_WINDOW = 12_000
 
 
 class ChatRecord(Stored):
@@ -106,6 +105,12 @@ class MainChat(Hosted):
         logged = None if self._needs_permission else self.fold.facts.permission
         return logged or self._permission or DshAside.instance().permission
 
+    @property
+    def context_tokens(self) -> int:
+        # A turn that was stopped reports no usage, and has still fixed the preset.
+        is_standard = self.fold.turn and self.fold.facts.preset != _SMALL_PRESET
+        return max(super().context_tokens, _STANDARD_PRESET_TOKENS if is_standard else 0)
+
     async def create(self) -> None:
         await self._materialise()
 
@@ -167,12 +172,6 @@ class MainChat(Hosted):
         small = (await self.hub.models.info(route)).context_window < _SMALL_WINDOW
         return _SMALL_PRESET if small else None
 
-    async def outgrows(self, route: Route) -> bool:
-        """Whether the instructions and tools that this chat began with fill the model's window."""
-        is_standard = self.fold.turn and self.fold.facts.preset != _SMALL_PRESET
-        window = (await self.hub.models.info(route)).context_window
-        return bool(is_standard) and window < _TOO_SMALL_WINDOW
-
     async def govern(self, *, claim: bool = False) -> None:
         """Give the Host this chat's policy, and have its notebook tools relayed to us.
 
@@ -201,10 +200,6 @@ class MainChat(Hosted):
                 await self.hub.connection.plugin(
                     "change-directory", session=self.id, cwd=str(folder)
                 )
-
-    @property
-    def _history_of(self) -> MainChat:
-        return self
 
     @property
     def _needs_permission(self) -> bool:

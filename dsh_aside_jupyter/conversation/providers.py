@@ -61,8 +61,8 @@ class Providers:
         else:
             await self.store_deepseek_key(kernel_key())
 
-    async def discover(self, address: str, key: str = "") -> dict[str, int]:
-        """A server's models, each with its context window."""
+    async def discover(self, address: str, key: str = "") -> dict[str, ModelInfo]:
+        """A server's models: as the user has added them, or else as the server lists them."""
         url = _base_url(address)
         request = {"baseURL": url, "api": "openai-completions"}
         if key.strip():
@@ -75,30 +75,35 @@ class Providers:
             raise InputError(f"No models were found: {error}. Check the address.") from None
         if not found:
             raise InputError(f"The server at {url} lists no models. Load one there first.")
-        return {each["id"]: each.get("contextWindow", ASSUMED_WINDOW) for each in found}
+        added = await self._added(url)
+        windows = {each["id"]: each.get("contextWindow", ASSUMED_WINDOW) for each in found}
+        return {
+            key: added.get(key) or ModelInfo(n, sees_images=False) for key, n in windows.items()
+        }
 
     async def add_server(self, address: str, model: str, info: ModelInfo, key: str = "") -> Route:
         """Add one model of an OpenAI-compatible server. A first real model becomes the default."""
         if info.context_window < _MIN_WINDOW:
             raise InputError(f"The context window must be at least {_MIN_WINDOW} tokens.")
         url = _base_url(address)
-        parts = urlsplit(url)
-        provider = _SERVER_PREFIX + re.sub(
-            r"[^a-z0-9]+", "-", (parts.netloc + parts.path).lower()
-        ).strip("-")
-        await self._models.load()
+        provider, models = _provider_at(url), await self._added(url) | {model: info}
         is_first = self._models.default is None
-        models = {model: info}
-        for other in self._models.listed:
-            if other.provider == provider and other.model.id != model:
-                models[other.model.id] = await self._models.info(other.route)
         secret = _clean_key(key) if key.strip() else ""
-        await register_server(self._connection, provider, parts.netloc, url, models, secret)
+        await register_server(self._connection, provider, urlsplit(url).netloc, url, models, secret)
         await self._models.load(again=True)
         route = Route(provider=provider, model=model)
         if is_first:
             await self._models.make_default(route)
         return route
+
+    async def _added(self, url: str) -> dict[str, ModelInfo]:
+        await self._models.load()
+        routes = [each.route for each in self._models.listed if each.provider == _provider_at(url)]
+        return {route.model: await self._models.info(route) for route in routes}
+
+
+def _provider_at(url: str) -> str:
+    return _SERVER_PREFIX + re.sub(r"[^a-z0-9]+", "-", url.partition("://")[2].lower()).strip("-")
 
 
 def real_window(route: Route, declared: int) -> int:

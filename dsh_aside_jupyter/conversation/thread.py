@@ -41,6 +41,10 @@ class SideThread(Conversation):
     def status(self) -> Status:
         return "closed" if self._is_closed else super().status
 
+    @property
+    def context_tokens(self) -> int:
+        return super().context_tokens or self.parent.context_tokens
+
     async def open(self) -> None:
         await self.parent.open()
 
@@ -80,10 +84,6 @@ class SideThread(Conversation):
     async def image(self, reference: Json) -> Image:
         data = await self.hub.connection.plugin("threads/image", image=reference)
         return Image(reference["mediaType"], data)
-
-    @property
-    def _history_of(self) -> MainChat | None:
-        return self.parent if not self._basis or self._basis.turns else None
 
     async def _deliver(self, pending: Pending) -> None:
         if self._is_closed:

@@ -74,10 +74,12 @@ class NotebookCapture:
         subject = await self._render_subject(room, room.left // 2)
         error = self._render_error(room, min(_TRACEBACK_LIMIT, budget // 4))
         listed = self._render_variables(room, budget // 4)
+        nearby = await self._nearby_cells()
+        room.forget_undone_edits(nearby)
         ran = self._render_cells(room, self._recent[::-1], "Cells, as they ran")
-        others = self._render_cells(
-            room, (await self._other_cells())[::-1], "Other cells nearby, without their output"
-        )
+        shown = {cell.source for cell in self._recent}
+        unshown = [cell for cell in reversed(nearby) if cell.source not in shown]
+        others = self._render_cells(room, unshown, "Other cells nearby, without their output")
         body = "\n\n".join(filter(None, [others, ran, error, listed, subject, mentions]))
         if not (body or has_new_name):
             return Content()
@@ -162,15 +164,13 @@ class NotebookCapture:
             blocks.append(_CUT_NOTE.format(count=left_out, things="cells"))
         return "\n\n".join([f"## {title}", *reversed(blocks)]) if blocks else ""
 
-    async def _other_cells(self) -> list[Cell]:
-        """What only the live document has: Markdown, and code that is unrun or edited since."""
+    async def _nearby_cells(self) -> list[Cell]:
+        """Only the live document has Markdown, and code that is unrun or edited since."""
         notebook, nearby = self._notebook, []
         if document := notebook.live_document:
             with contextlib.suppress(DshError):
                 nearby = await document.nearby()
-        shown = {cell.source for cell in self._recent}
-        visible = notebook.recorder.visible(nearby)
-        return [cell for cell in visible if not (cell.source in shown or cell.is_noise)]
+        return [cell for cell in notebook.recorder.visible(nearby) if not cell.is_noise]
 
 
 class _Room:
@@ -182,7 +182,14 @@ class _Room:
 
     def is_news_of(self, cell: Cell) -> bool:
         state = hash((cell.label, cell.source, cell.outputs.text))
-        return self.known.is_news(f"cell {cell.key} {cell.is_edited}", str(state))
+        return self.known.is_news(f"{'edit' if cell.is_edited else 'cell'} {cell.key}", str(state))
+
+    def forget_undone_edits(self, cells: list[Cell]) -> None:
+        """The model's latest copy of such a cell is the edit, so it must be told the cell again."""
+        for cell in cells:
+            if not cell.is_edited and f"edit {cell.key}" in self.known:
+                del self.known[f"edit {cell.key}"]
+                self.known.pop(f"cell {cell.key}", None)
 
     def take(self, text: str) -> str:
         self.left -= len(text) + 2

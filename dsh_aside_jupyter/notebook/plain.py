@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-import html
 import re
+from html.parser import HTMLParser
 
 _ANSI = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")
-# Patterns and not a parser, which would add tens of milliseconds to a cell that shows a table.
-_LONGEST_HTML = 100_000
-_HTML_RULES = [
-    (re.compile(r"<(style|script)\b.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE), ""),
-    (re.compile(r"\s+"), " "),
-    (re.compile(r"</(?:tr|p|div|li|h\d|caption)>|<br ?/?>", re.IGNORECASE), "\n"),
-    (re.compile(r"</t[dh]>", re.IGNORECASE), " |"),
-    (re.compile(r"<[^<>]*(?:>|\Z)"), ""),
-    (re.compile(r" *\n[ \n]*"), "\n"),
-]
+_UNSEEN = re.compile(r"<(style|script)\b.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
+_LINE_TAGS = {"br", "caption", "div", "h1", "h2", "h3", "h4", "h5", "h6", "li", "p", "table"}
+# This is parsed as a cell ends, so it must not take long.
+_LONGEST_HTML = 50_000
+_WIDEST_SPAN = 100
 
 
 def from_terminal(text: str) -> str:
@@ -25,9 +20,46 @@ def from_terminal(text: str) -> str:
 
 
 def from_html(source: str) -> str:
-    is_cut = len(source) > _LONGEST_HTML
-    # At a tag, so that no half of a secret is left where masking would miss it.
-    text = source[: source.rfind("<", 0, _LONGEST_HTML) + 1] if is_cut else source
-    for pattern, replacement in _HTML_RULES:
-        text = pattern.sub(replacement, text)
-    return html.unescape(text).strip() + " […cut…]" * is_cut
+    seen = _UNSEEN.sub("", source[: 20 * _LONGEST_HTML])
+    is_cut = len(seen) > _LONGEST_HTML
+    reader = _HtmlText()
+    # Cut at a tag, so that no half of a secret is left where masking would miss it.
+    reader.feed(seen[: max(0, seen.rfind("<", 0, _LONGEST_HTML))] if is_cut else seen)
+    reader.close()
+    lines = (" ".join(line.split()) for line in "".join(reader.pieces).split("\n"))
+    return "\n".join(filter(None, lines)) + " […cut…]" * is_cut
+
+
+class _HtmlText(HTMLParser):
+    """Each cell of a table ends in `|`, once for each row and column that it spans."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.pieces: list[str] = []
+        self._row = self._column = self._width = 0
+        #: For each column, the last row that a cell from above covers.
+        self._covered: dict[int, int] = {}
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        if tag == "tr":
+            self._row, self._column = self._row + 1, 0
+        if tag == "tr" or tag in _LINE_TAGS:
+            self.pieces.append("\n")
+        if tag in ("td", "th"):
+            while self._covered.get(self._column, 0) >= self._row > 0:
+                self.pieces.append(" | ")
+                self._column += 1
+            spans = {key: int(n) for key, n in attrs if n and n.isdecimal() and len(n) < 6}
+            self._width = min(spans.get("colspan", 1), _WIDEST_SPAN)
+            for _ in range(self._width):
+                self._covered[self._column] = self._row + spans.get("rowspan", 1) - 1
+                self._column += 1
+
+    def handle_endtag(self, tag: str) -> None:
+        if tag in ("td", "th"):
+            self.pieces.append(" | " * self._width)
+        elif tag in _LINE_TAGS:
+            self.pieces.append("\n")
+
+    def handle_data(self, data: str) -> None:
+        self.pieces.append(data.replace("\n", " "))

@@ -153,5 +153,8 @@ class NotebookTools:
             earlier = self._notebook.recorder.numbered(int(name))
             name = (earlier and earlier.id) or name
         if name not in by_name:
-            raise InputError(f"There is no cell {name}. notebook_list_cells shows which there are.")
+            raise InputError(
+                f"There is no cell {name}. A count on the user's screen may be an earlier kernel's."
+                " notebook_list_cells gives each cell's id."
+            )
         return by_name[name]

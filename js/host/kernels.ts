@@ -60,7 +60,7 @@ export class Kernels extends EventEmitter {
     };
     const timer = setTimeout(giveUp("The notebook's kernel did not answer."), ANSWER_WITHIN_MS);
     const gone = giveUp("The notebook's kernel has gone.");
-    const stopped = giveUp("Stopped. A cell that had started is still running.");
+    const stopped = giveUp("Stopped. If it had started a cell, that is still running.");
     outbox.once("gone", gone);
     call.signal.addEventListener("abort", stopped);
     this.calls.set(id, (answer) => (answer.content ? resolve(answer) : clearTimeout(timer)));

@@ -99,8 +99,8 @@ const STRINGS = {
   answer: ["Answer", "回答"],
   skip: ["Skip", "跳过"],
   answerInCell: [
-    "The agent has a question. Answer it in the box under the cell that is waiting.",
-    "智能体有一个问题。请在正在等待的单元格下方的输入框中回答。",
+    "The agent has a question. Answer it in the box under the cell that is waiting, or interrupt the kernel.",
+    "智能体有一个问题。请在正在等待的单元格下方的输入框中回答，或中断内核。",
   ],
   mainNeedsYou: ["The main chat is waiting for your answer.", "主对话正在等待你的答复。"],
 

@@ -159,6 +159,9 @@ def test_the_agent_works_in_the_live_document(open_lab, model):
     assert "edited since it ran)\n```python\nrate = 1  # mine" in model.requests[-1].tail
     chat(sidebar, model, "Anything new?", "No.")
     assert "notebook-context" not in model.requests[-1].tail
+    lab.set_source(1, "rate = 2\nrate * 10")
+    chat(sidebar, model, "Undone?", "Yes.")
+    assert "In[1] (id rate)\n```python\nrate = 2" in model.requests[-1].tail
 
     model.reply(ToolCall("notebook_run_cell", {"cell": "rate"}), when="run it yourself")
     lab.run(3)

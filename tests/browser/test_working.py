@@ -59,7 +59,7 @@ def test_approvals_questions_and_the_queue(lab, model):
     lab.set_source(2, "%dsh --wait Fetch it")
     waiting = lab.run(2, wait=False)
     expect(view).to_contain_text("Answer it in the box under the cell")
-    expect(button(lab.page, "Allow once")).to_have_count(0)
+    expect(button(lab.page, "Allow once").or_(button(lab.page, "Stop"))).to_have_count(0)
     waiting.locator(".jp-Stdin-input").press("Enter")
     view.get_by_role("link", name="the file").click()
     expect(lab.page.locator(".jp-FileEditor")).to_contain_text("hello")
@@ -195,7 +195,7 @@ def test_the_first_run(browser, own_home, model, tmp_path):
         expect(log(view)).to_contain_text("This model cannot see images")
 
         button(view, "Providers").click()
-        expect(view.get_by_role("region", name="Providers")).to_contain_text("roomy, tiny")
+        expect(view.get_by_role("region", name="Providers")).to_contain_text("tiny, roomy")
         view.get_by_label("DeepSeek API key").fill("sk-pasted-into-the-card")
         button(view, "Save key").click()
         view.get_by_label("Model", exact=True).select_option(label="DeepSeek-V4-Pro")

@@ -25,7 +25,10 @@ async def use_kernel_key(surface: Surface, how: Literal["restart", "store"]) -> 
 
 @action
 async def discover_models(surface: Surface, address: str, key: str = "") -> Json:
-    return dict(await surface.hub.providers.discover(address, key))
+    found = await surface.hub.providers.discover(address, key)
+    return {
+        name: {"window": m.context_window, "images": m.sees_images} for name, m in found.items()
+    }
 
 
 @action

@@ -27,7 +27,10 @@ function useDraft(key: string): string {
 
 export function Composer({ pane, onEscape }: { pane: Pane; onEscape?: () => void }) {
   const { store, say, attempt } = useEnvironment();
-  const { kind, status, title } = pane.state.value;
+  const { kind, status, title, interactions } = pane.state.value;
+  // Stopping from here would leave the cell waiting in `input()`.
+  const canStop =
+    ["running", "waiting"].includes(status) && !interactions.some((each) => each.isPrompting);
   const surface = store.surface.value;
   const key = useDraftKey(pane);
   const text = useDraft(key);
@@ -168,7 +171,7 @@ export function Composer({ pane, onEscape }: { pane: Pane; onEscape?: () => void
           /
         </button>
         <span class="dsh-send">
-          {(status === "running" || status === "waiting") && (
+          {canStop && (
             <button
               type="button"
               class="dsh-secondary"

@@ -3,19 +3,21 @@ import { useEnvironment } from "../environment";
 import { t } from "../strings";
 import { Form } from "./form";
 
+type Found = Record<string, { window: number; images: boolean }>;
+
 /** The first-run card. With `done`, the same choices for a chat that already has a model. */
 export function Setup({ done }: { done?: () => void }) {
   const { store, attempt, say } = useEnvironment();
-  const [windows, setWindows] = useState<Record<string, number>>();
+  const [found, setFound] = useState<Found>();
   const [model, setModel] = useState("");
   const choose = (type: string, args: object = {}) => store.act(type, args).then(done);
 
   const submitServer = async ({ address, key, window, images }: Record<string, string>) => {
     const details = { model, window: Number(window), images: Boolean(images) };
-    if (windows) return choose("add_server", { address, key, ...details });
-    const found = await store.act<Record<string, number>>("discover_models", { address, key });
-    setWindows(found);
-    setModel(Object.keys(found)[0] ?? "");
+    if (found) return choose("add_server", { address, key, ...details });
+    const listed = await store.act<Found>("discover_models", { address, key });
+    setFound(listed);
+    setModel(Object.keys(listed)[0] ?? "");
   };
 
   return (
@@ -39,19 +41,19 @@ export function Setup({ done }: { done?: () => void }) {
             name="address"
             placeholder="http://localhost:11434/v1"
             required
-            onInput={() => setWindows(undefined)}
+            onInput={() => setFound(undefined)}
           />
         </label>
         <label>
           {t("serverKey")}
           <input type="password" name="key" autocomplete="off" />
         </label>
-        {windows && (
+        {found && (
           <>
             <label>
               {t("serverModel")}
               <select value={model} onChange={({ currentTarget }) => setModel(currentTarget.value)}>
-                {Object.keys(windows).map((name) => (
+                {Object.keys(found).map((name) => (
                   <option key={name}>{name}</option>
                 ))}
               </select>
@@ -62,19 +64,24 @@ export function Setup({ done }: { done?: () => void }) {
                 key={model}
                 type="number"
                 name="window"
-                defaultValue={windows[model]}
+                defaultValue={found[model]?.window}
                 required
               />
             </label>
             <p class="dsh-note">{t("windowNote")}</p>
             <label class="dsh-toggle">
-              <input type="checkbox" name="images" />
+              <input
+                key={model}
+                type="checkbox"
+                name="images"
+                defaultChecked={found[model]?.images}
+              />
               {t("seesImages")}
             </label>
           </>
         )}
-        <button type="submit" class={windows ? "dsh-primary" : "dsh-secondary"}>
-          {t(windows ? "useModel" : "findModels")}
+        <button type="submit" class={found ? "dsh-primary" : "dsh-secondary"}>
+          {t(found ? "useModel" : "findModels")}
         </button>
         <p class="dsh-note">{t("serverNote")}</p>
       </Form>
