@@ -87,6 +87,25 @@ def test_a_local_server_serves_the_chat_and_all_its_side_conversations(own_home,
             client.add_server(address, "nope")
 
 
+def test_a_removed_server_leaves_its_chats_and_no_key(keyless, own_home, model, tmp_path):
+    keyless.add_server(model.url, "roomy", key="the-servers-key")
+    session = keyless.create_session(tmp_path)
+    session.ask("local").result()
+    assert own_home.files_holding("the-servers-key")
+
+    keyless.remove_server(f"{model.url}/v1/")
+    assert (keyless.models(), own_home.files_holding("the-servers-key")) == ([], [])
+    assert session.messages[0].text == "local"
+    for ask in (session.ask, session.btw):
+        with pytest.raises(dsh.NoModelError):
+            ask("again").result()
+    with pytest.raises(dsh.InputError, match="No server has been added"):
+        keyless.remove_server(model.url)
+
+    keyless.add_server(model.url, "roomy")
+    assert session.ask("once more").result().text == "Scripted reply."
+
+
 def test_a_local_model_gets_images_if_it_sees_them_and_fits_a_moved_chat(
     own_home, kernel, model, tmp_path
 ):

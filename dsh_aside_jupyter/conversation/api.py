@@ -16,7 +16,7 @@ from .chat import MainChat, new_chat_id
 from .export import export
 from .hub import Hub
 from .messages import Message, Usage
-from .providers import ModelInfo
+from .providers import ModelInfo, provider_at
 from .question import Question
 from .reply import Reply
 from .thread import SideThread
@@ -247,6 +247,10 @@ class Client:
                 raise InputError(f"The server has no model {model!r}. It has: {', '.join(listed)}.")
             context_window = listed[model].context_window
         loop.run(providers.add_server(url, model, ModelInfo(context_window, sees_images), key))
+
+    def remove_server(self, url: str) -> None:
+        """Have the Host forget a server's models, and its key. Chats that used it are kept."""
+        loop.run(self._hub.providers.remove_server(provider_at(url)))
 
     def close(self) -> None:
         """Disconnect. Running turns go on in the Host, and a later call connects again."""

@@ -86,7 +86,7 @@ class Providers:
         if info.context_window < _MIN_WINDOW:
             raise InputError(f"The context window must be at least {_MIN_WINDOW} tokens.")
         url = _base_url(address)
-        provider, models = _provider_at(url), await self._added(url) | {model: info}
+        provider, models = provider_at(url), await self._added(url) | {model: info}
         is_first = self._models.default is None
         secret = _clean_key(key) if key.strip() else ""
         await register_server(self._connection, provider, urlsplit(url).netloc, url, models, secret)
@@ -96,22 +96,38 @@ class Providers:
             await self._models.make_default(route)
         return route
 
+    async def remove_server(self, provider: str) -> None:
+        """Have the Host forget a server's models, and its key."""
+        await self._models.load()
+        added = {each.provider for each in self._models.listed if is_added_server(each.provider)}
+        if provider not in added:
+            raise InputError("No server has been added at that address. See client.models().")
+        unset = {"op": "unset", "path": ["providers", provider]}
+        await self._connection.call("settings/mutate", ns="llm-pi-ai", ops=[unset])
+        await self._connection.call("credentials/unset", ref=_key_reference(provider))
+        await self._models.load(again=True)
+
     async def _added(self, url: str) -> dict[str, ModelInfo]:
         await self._models.load()
-        routes = [each.route for each in self._models.listed if each.provider == _provider_at(url)]
+        routes = [each.route for each in self._models.listed if each.provider == provider_at(url)]
         return {route.model: await self._models.info(route) for route in routes}
 
 
-def _provider_at(url: str) -> str:
-    return _SERVER_PREFIX + re.sub(r"[^a-z0-9]+", "-", url.partition("://")[2].lower()).strip("-")
+def provider_at(address: str) -> str:
+    place = _base_url(address).partition("://")[2]
+    return _SERVER_PREFIX + re.sub(r"[^a-z0-9]+", "-", place.lower()).strip("-")
+
+
+def is_added_server(provider: str) -> bool:
+    return provider.startswith(_SERVER_PREFIX)
 
 
 def real_window(route: Route, declared: int) -> int:
-    return (
-        max(0, declared - _ADAPTER_RESERVE)
-        if route.provider.startswith(_SERVER_PREFIX)
-        else declared
-    )
+    return max(0, declared - _ADAPTER_RESERVE) if is_added_server(route.provider) else declared
+
+
+def _key_reference(provider: str) -> str:
+    return f"{provider}-key".upper().replace("-", "_")
 
 
 async def register_server(
@@ -122,7 +138,7 @@ async def register_server(
     models: dict[str, ModelInfo],
     key: str,
 ) -> None:
-    reference = f"{provider}-key".upper().replace("-", "_")
+    reference = _key_reference(provider)
     stored = await connection.call("credentials/describe", refs=[reference])
     if key or not stored[reference]["configured"]:
         # DSH wants a credential even for a server that takes none.

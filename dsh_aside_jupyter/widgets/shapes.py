@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import asdict
 
 from ..conversation.aside import AsideChat
@@ -11,7 +12,7 @@ from ..conversation.gists import gist_of
 from ..conversation.interactions import Interaction
 from ..conversation.messages import ImagePart, Message, Part, TextPart, ToolPart, text_of
 from ..conversation.models import Listed
-from ..conversation.providers import real_window
+from ..conversation.providers import is_added_server, real_window
 from ..conversation.rail import AsideRecord
 from ..conversation.surroundings import IMAGE_LEFT_OUT
 from ..conversation.thread import SideThread
@@ -51,7 +52,15 @@ def part_shape(part: Part) -> Json:
                 "result": clip(part.result, _TOOL_TEXT_LIMIT),
                 "images": part.images,
                 "diff": change_of(part.name, part.arguments, part.hunks),
+                "files": _presented(part),
             }
+
+
+def _presented(call: ToolPart) -> list[str]:
+    # DSH has checked the arguments of a call that is done.
+    if (call.name, call.state) != ("present", "done"):
+        return []
+    return [file["path"] for file in json.loads(call.arguments)["files"]]
 
 
 def interaction_shape(interaction: Interaction) -> Json:
@@ -109,6 +118,7 @@ def model_shape(listed: Listed) -> Json:
         "key": listed.route.key,
         "name": listed.model.name,
         "provider": listed.provider_name,
+        "server": listed.provider if is_added_server(listed.provider) else None,
         "efforts": listed.efforts,
         "defaultEffort": reasoning.default_effort if reasoning else None,
     }

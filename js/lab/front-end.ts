@@ -1,4 +1,5 @@
 import type { Cell } from "@jupyterlab/cells";
+import { PathExt } from "@jupyterlab/coreutils";
 import type { NotebookPanel } from "@jupyterlab/notebook";
 import type { FrontEnd } from "../ui/environment";
 import { bringIntoView, insertCell, isQuestion, replaceSource } from "./document";
@@ -13,9 +14,14 @@ export function frontEndOf(
   const current = () => here() ?? notebook.activeCell ?? undefined;
   return {
     showChat,
-    async linkToFile(link, path) {
+    async linkToFile(link, path, line) {
       const { resolver, linkHandler } = notebook.rendermime;
-      if (resolver) linkHandler?.handleLink(link, decodeURI(await resolver.resolveUrl(path)));
+      const found = path.startsWith("/")
+        ? await resolver?.resolvePath?.(path)
+        : { scope: "server", path: PathExt.join(PathExt.dirname(panel.context.path), path) };
+      if (!linkHandler || found?.scope !== "server" || found.path.startsWith("../")) return false;
+      linkHandler.handleLink(link, found.path, line ? `#line=${line - 1}` : undefined);
+      return true;
     },
     insertCell(source, kind) {
       const id = insertCell(panel, source, kind, current());

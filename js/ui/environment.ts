@@ -12,8 +12,8 @@ export interface FrontEnd {
   insertCell?(source: string, kind: CellKind): void;
   /** False if there is no cell of that kind to replace. */
   replaceCell?(source: string, kind: CellKind): boolean;
-  /** Make `link` open the file at `path`, from the notebook's folder. */
-  linkToFile?(link: HTMLAnchorElement, path: string): void;
+  /** Make `link` open a file, if that can be done. A relative path is from the notebook's folder. */
+  linkToFile?(link: HTMLAnchorElement, path: string, line?: number): Promise<boolean>;
   /** Bring a composer of the main chat into view. */
   showChat?(): void;
 }

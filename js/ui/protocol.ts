@@ -20,6 +20,8 @@ export interface ToolPart {
   result: string;
   images: StoredImage[];
   diff: string[];
+  /** Those that the agent has handed to the user. */
+  files: string[];
 }
 
 export type Part =
@@ -103,6 +105,8 @@ export interface Model {
   key: string;
   name: string;
   provider: string;
+  /** The provider's id, if it is a server that the user has added. */
+  server: string | null;
   efforts: string[];
   defaultEffort: string | null;
 }

@@ -173,6 +173,11 @@ const STRINGS = {
     "所有回复均为预设并会注明，仅用于此对话。",
   ],
   addAgain: ["To change a key or a model, enter it again.", "如需更改密钥或模型，请重新输入。"],
+  removeServer: ["Remove {}", "移除 {}"],
+  demoLeftBehind: [
+    "This is a new chat, since the demo's is too large for this model. That one is under Chats.",
+    "演示对话超出了此模型的容量，因此已新建对话。原对话仍在对话列表中。",
+  ],
   makeDefault: ["Make this chat's model the default", "将此对话的模型设为默认"],
   madeDefault: ["New chats will use this model.", "新对话将使用此模型。"],
   keyConflict: [

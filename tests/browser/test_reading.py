@@ -180,6 +180,30 @@ def test_tools_diffs_images_retries_errors_and_stops(lab, model):
     expect(view.get_by_role("img")).to_have_count(3)
 
 
+def test_files_that_the_agent_names_open_at_their_line(open_lab, model, tmp_path):
+    lab = open_lab("")
+    folder = lab.path.parent
+    for name in ("a.py", "b 100%.py", "结果.txt", "report.txt"):
+        (folder / name).write_text(f"first\nsecond of {name}\nthird\n")
+    (tmp_path / "outside.py").touch()
+    model.reply(ToolCall("present", {"files": [{"path": "report.txt"}]}))
+    model.reply(
+        f"[a.py](a.py#L2-L3) [b 100%.py](<{folder}/b 100%.py#L2>) [结果.txt](./结果.txt:2)"
+        f" [outside]({tmp_path}/outside.py) [above](../../a.py) [no scheme](//example.com/a.py)"
+    )
+    view = log(lab.open_sidebar())
+    send(lab.sidebar, "Where?")
+    names = ["report.txt", "a.py", "b 100%.py", "结果.txt"]
+    expect(view.get_by_role("link")).to_have_text(names)
+    for name in names:
+        view.get_by_role("link", name=name).click()
+        expect(lab.page.locator(".jp-FileEditor:visible")).to_contain_text(f"second of {name}")
+        line = 0 if name == "report.txt" else 1
+        lab.page.wait_for_function(
+            f"jupyterapp.shell.currentWidget.content.editor?.getCursorPosition().line == {line}"
+        )
+
+
 def test_it_follows_new_text_unless_the_user_has_scrolled_up(lab, model):
     view = log(lab.chat)
     lines = "\n\n".join(f"Line {n}" for n in range(60))

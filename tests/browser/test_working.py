@@ -55,14 +55,13 @@ def test_approvals_questions_and_the_queue(lab, model):
     expect(lab.chat).to_contain_text("% cached · context")
 
     model.reply(ToolCall("web_fetch", {"url": model.url}))
-    model.reply("See [the file](a.txt).")
+    model.reply("Not fetched.")
     lab.set_source(2, "%dsh --wait Fetch it")
     waiting = lab.run(2, wait=False)
     expect(view).to_contain_text("Answer it in the box under the cell")
     expect(button(lab.page, "Allow once").or_(button(lab.page, "Stop"))).to_have_count(0)
     waiting.locator(".jp-Stdin-input").press("Enter")
-    view.get_by_role("link", name="the file").click()
-    expect(lab.page.locator(".jp-FileEditor")).to_contain_text("hello")
+    expect(view).to_contain_text("Not fetched.")
 
 
 def test_completion_context_and_keys(open_lab, model):
@@ -178,6 +177,7 @@ def test_the_first_run(browser, own_home, model, tmp_path):
 
         find_models()
         button(view, "Use this model").click()
+        expect(view).to_contain_text("This is a new chat")
         expect(log(view)).not_to_contain_text("Scripted demo reply.")
         chat(view, model, "Small?", "Yes.")
         assert (model.requests[-1].model, model.requests[-1].body["max_tokens"]) == ("tiny", 2048)
@@ -208,4 +208,8 @@ def test_the_first_run(browser, own_home, model, tmp_path):
         expect(button(lab.page, "Store it in the Host")).to_have_count(0)
         chat(view, model, "Which key?", "That one.")
         assert model.requests[-1].key == "another-key"
+
+        button(view, "Providers").click()
+        button(view, f"Remove {model.url.removeprefix('http://')}").click()
+        expect(view.get_by_label("Model", exact=True)).not_to_contain_text("roomy")
         lab.close()

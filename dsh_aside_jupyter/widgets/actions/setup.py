@@ -34,9 +34,19 @@ async def discover_models(surface: Surface, address: str, key: str = "") -> Json
 @action
 async def add_server(
     surface: Surface, address: str, model: str, window: int, images: bool, key: str = ""
-) -> None:
-    info = ModelInfo(window, images)
-    await _carry_on(surface, await surface.hub.providers.add_server(address, model, info, key))
+) -> bool:
+    """Whether a new chat was started, since the demo's chat is too large for the model."""
+    route = await surface.hub.providers.add_server(address, model, ModelInfo(window, images), key)
+    is_new = _is_demo(surface) and surface.follows_notebook and await surface.chat.outgrows(route)
+    if is_new:
+        await surface.hub.binding.start_new()
+    await _carry_on(surface, route)
+    return is_new
+
+
+@action
+async def remove_server(surface: Surface, server: str) -> None:
+    await surface.hub.providers.remove_server(server)
 
 
 @action
@@ -57,13 +67,6 @@ def _is_demo(surface: Surface) -> bool:
 
 async def _carry_on(surface: Surface, route: Route | None) -> None:
     """Use the new model in this chat, and ask the latest question that was waiting for one."""
-    if (
-        route
-        and _is_demo(surface)
-        and surface.follows_notebook
-        and await surface.chat.outgrows(route)
-    ):
-        await surface.hub.binding.start_new()
     if route:
         await surface.chat.choose_model(route.key)
     for pane in list(surface.panes.values()):

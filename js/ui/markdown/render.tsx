@@ -1,13 +1,12 @@
 import katex from "katex";
 import type { Token } from "markdown-it";
-import { type ComponentChild, type ComponentChildren, h } from "preact";
+import { type ComponentChild, h } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import { useEnvironment } from "../environment";
 import { t } from "../strings";
 import { CodeBlock } from "./code";
+import { FileLink, fileAt } from "./file-link";
 
 const SAFE_LINK = /^(https?:\/\/|mailto:)/i;
-const RELATIVE_PATH = /^[\w.%-][\w./%-]*$/;
 const TASK = /^\[([ xX])\] /;
 // Models break lines in table cells with this. It is the only HTML that we honour.
 const LINE_BREAK = /<br ?\/?>/i;
@@ -43,7 +42,9 @@ function container({ token, children, isTask }: Container): ComponentChild {
   switch (token.tag) {
     case "a": {
       const href = attribute("href") ?? "";
-      if (!SAFE_LINK.test(href)) return <FileLink path={href}>{children}</FileLink>;
+      const file = fileAt(href);
+      if (file) return <FileLink {...file}>{children}</FileLink>;
+      if (!SAFE_LINK.test(href)) return <span title={href}>{children}</span>;
       return (
         <a href={href} title={attribute("title")} target="_blank" rel="noopener noreferrer">
           {children}
@@ -111,21 +112,6 @@ function task(text: Token): ComponentChild {
       {first?.content.replace(TASK, "")}
       {render(rest)}
     </>
-  );
-}
-
-function FileLink({ path, children }: { path: string; children: ComponentChildren }) {
-  const { linkToFile } = useEnvironment().frontEnd;
-  if (!linkToFile || !RELATIVE_PATH.test(path)) return <span title={path}>{children}</span>;
-  return (
-    <a
-      href={path}
-      title={path}
-      ref={(link) => void (link && linkToFile(link, path))}
-      onClick={(event) => event.preventDefault()}
-    >
-      {children}
-    </a>
   );
 }
 

@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { useEnvironment } from "../environment";
+import { FileLink } from "../markdown/file-link";
 import type { StoredImage, ToolPart } from "../protocol";
 import type { Pane } from "../store";
 import { t } from "../strings";
@@ -39,6 +40,11 @@ export function Tool({ pane, message, tool }: { pane: Pane; message: string; too
         {tool.diff.length ? <Diff lines={tool.diff} /> : <Arguments json={tool.arguments} />}
         {tool.result && <Plain text={tool.result} />}
       </Fold>
+      {tool.files.map((path) => (
+        <div key={path} class="dsh-row" data-chrome>
+          <FileLink path={path}>{path}</FileLink>
+        </div>
+      ))}
       {tool.images.map((image) => (
         <Picture key={image.attachmentId} pane={pane} message={message} image={image} />
       ))}

@@ -14,7 +14,11 @@ export function Setup({ done }: { done?: () => void }) {
 
   const submitServer = async ({ address, key, window, images }: Record<string, string>) => {
     const details = { model, window: Number(window), images: Boolean(images) };
-    if (found) return choose("add_server", { address, key, ...details });
+    if (found) {
+      const isNewChat = await store.act<boolean>("add_server", { address, key, ...details });
+      if (isNewChat) say(t("demoLeftBehind"));
+      return done?.();
+    }
     const listed = await store.act<Found>("discover_models", { address, key });
     setFound(listed);
     setModel(Object.keys(listed)[0] ?? "");
@@ -105,13 +109,32 @@ export function Setup({ done }: { done?: () => void }) {
 }
 
 function Configured() {
-  const models = useEnvironment().store.surface.value?.models ?? [];
-  const namesOf = (provider: string) =>
-    models.flatMap((model) => (model.provider === provider ? [model.name] : [])).join(", ");
-  const lines = [...new Set(models.map(({ provider }) => provider))].map(
-    (provider) => `${provider}: ${namesOf(provider)}`,
+  const { store, attempt } = useEnvironment();
+  const models = store.surface.value?.models ?? [];
+  const providers = new Map(models.map(({ provider, server }) => [server ?? provider, provider]));
+  return (
+    <div class="dsh-note">
+      {[...providers].map(([id, name]) => {
+        const own = models.filter(({ provider, server }) => (server ?? provider) === id);
+        return (
+          <div key={id}>
+            {name}: {own.map((model) => model.name).join(", ")}{" "}
+            {own[0]?.server && (
+              <button
+                type="button"
+                class="dsh-secondary"
+                aria-label={t("removeServer", name)}
+                onClick={() => attempt(store.act("remove_server", { server: id }))}
+              >
+                {t("remove")}
+              </button>
+            )}
+          </div>
+        );
+      })}
+      {t("addAgain")}
+    </div>
   );
-  return <p class="dsh-note">{[...lines, t("addAgain")].join("\n")}</p>;
 }
 
 export function KeyConflict() {
