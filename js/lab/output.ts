@@ -96,6 +96,11 @@ export class Output extends Widget implements IRenderMime.IRenderer {
     }
     const here = () => panel.content.widgets.find((cell) => cell.node.contains(this.node));
     const showChat = () => panel.node.querySelector(".dsh-whole") ?? this.showSidebar();
+    view.disposed.connect(() => {
+      // Only once the user has closed it. In a cell, keys meant for us would be commands.
+      const wasClosedHere = store.life.peek() === "closed" && view.node.matches(":focus-within");
+      if (wasClosedHere) here()?.node.focus({ preventScroll: true });
+    });
     import("../ui/mount").then(({ mount }) => {
       if (view.isDisposed) return;
       view.disposed.connect(

@@ -22,6 +22,7 @@ LOAD = "%load_ext dsh_aside_jupyter"
 WITHHOLD_KERNEL = (
     "import dsh_aside_jupyter.widgets.view as v; v.SurfaceView._has_bridge.get = lambda *_: False"
 )
+_ACTIVATE = "panel.content.activeCellIndex = arg; panel.content.deselectAll()"
 _SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "docmanager-extension/plugin": {"autosave": False},
@@ -154,12 +155,13 @@ class Lab:
         return self.page.locator(".jp-NotebookPanel:not(.lm-mod-hidden) .jp-Cell").nth(index)
 
     def activate(self, index):
-        self.notebook("panel.content.activeCellIndex = arg; panel.content.deselectAll()", index)
+        self.notebook(_ACTIVATE, index)
 
     def run(self, *indices, wait=True):
         for index in indices:
-            self.activate(index)
-            self.notebook(f"{'await' * wait} jupyterapp.commands.execute('notebook:run-cell')")
+            # In one step, or a composer that is about to take the focus could activate its cell.
+            run = f"{'await' * wait} jupyterapp.commands.execute('notebook:run-cell')"
+            self.notebook(f"{_ACTIVATE}; {run}", index)
         return self.cell(indices[-1])
 
     def sources(self):

@@ -42,6 +42,8 @@ def test_the_card(open_lab, model, on):
     assert lab.clipboard().startswith("Line 0\n\nLine 1")
     lab.page.keyboard.press("Escape")
     expect(btw).to_have_count(0)
+    if on == "server":
+        expect(lab.cell(1)).to_be_focused()
     until(lambda: "Line" not in str(lab.save().cells[1].outputs))
 
 

@@ -87,6 +87,7 @@ export function Composer({ pane, onEscape }: { pane: Pane; onEscape?: () => void
     if (event.isComposing || event.keyCode === 229) return;
     if (completions.takeKey(event)) event.stopPropagation();
     else if (event.key === "Enter" && !event.shiftKey) attempt(send());
+    else if (event.key === "Escape" && text.trim() === "/btw") writeDraft(key, "");
     else if (event.key === "Escape" && onEscape) onEscape();
     else return;
     event.preventDefault();
