@@ -25,6 +25,8 @@ class Cell:
     number: int | None = None
     kind: str = "code"
     outputs: Outputs = field(default_factory=Outputs)
+    #: Puts the cells around the active one in the document's order.
+    position: int = 0
     #: The strings that the cell named, as it left them. Its output may outlive a secret one.
     strings: dict[str, object] = field(default_factory=dict, repr=False)
     is_running: bool = False

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -78,7 +79,7 @@ class NotebookCapture:
         room.forget_undone_edits(nearby)
         ran = self._render_cells(room, self._recent[::-1], "Cells, as they ran")
         shown = {cell.source for cell in self._recent}
-        unshown = [cell for cell in reversed(nearby) if cell.source not in shown]
+        unshown = [cell for cell in nearby if cell.source not in shown]
         others = self._render_cells(room, unshown, "Other cells nearby, without their output")
         body = "\n\n".join(filter(None, [others, ran, error, listed, subject, mentions]))
         if not (body or has_new_name):
@@ -149,7 +150,8 @@ class NotebookCapture:
         return room.take(f"## Variables\n{text}")
 
     def _render_cells(self, room: _Room, by_priority: list[Cell], title: str) -> str:
-        blocks, left_out = [], 0
+        told: list[tuple[int, str]] = []
+        left_out = 0
         room.left -= len(title) + len(_CUT_NOTE) + 16
         for cell in (each for each in by_priority if not self._about or each.id != self._about):
             # A cell that is cut counts as told, or each later turn would bring older cells.
@@ -159,10 +161,11 @@ class NotebookCapture:
             if min(limits) < 60:
                 left_out += 1
             else:
-                blocks.append(room.take(rendering.source_and_output(cell, self._masker, *limits)))
-        if left_out:
-            blocks.append(_CUT_NOTE.format(count=left_out, things="cells"))
-        return "\n\n".join([f"## {title}", *reversed(blocks)]) if blocks else ""
+                text = rendering.source_and_output(cell, self._masker, *limits)
+                told.insert(0, (cell.position, room.take(text)))
+        blocks = [_CUT_NOTE.format(count=left_out, things="cells")] if left_out else []
+        blocks += [text for _, text in sorted(told, key=itemgetter(0))]
+        return "\n\n".join([f"## {title}", *blocks]) if blocks else ""
 
     async def _nearby_cells(self) -> list[Cell]:
         """Only the live document has Markdown, and code that is unrun or edited since."""

@@ -33,7 +33,7 @@ class Document:
         self._offered = time.monotonic(), items
 
     async def nearby(self) -> list[Cell]:
-        """The cells around the active one."""
+        """The cells around the active one, the nearest first."""
         (offered_at, items), self._offered = self._offered, (0.0, [])
         if time.monotonic() - offered_at > _FRESH_SECONDS:
             items = await self._ask(0.5, op="nearby")
@@ -66,4 +66,5 @@ class Document:
 
 def _cell(item: dict[str, Any]) -> Cell:
     outputs = Outputs.from_nbformat(item.get("outputs", []))
-    return Cell(item["source"], item["id"], item.get("number"), item["kind"], outputs)
+    position = item.get("position", 0)
+    return Cell(item["source"], item["id"], item.get("number"), item["kind"], outputs, position)

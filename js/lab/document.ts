@@ -32,9 +32,16 @@ export function bringIntoView({ content }: NotebookPanel, cell: Cell, align?: "c
 export const isQuestion = ({ model }: Cell): boolean =>
   model.type === "code" && /^\s*%%?(dsh|btw|side)\b/m.test(model.sharedModel.getSource());
 
+/** The nearest to the active cell comes first. */
 export function nearbyCells({ content: notebook }: NotebookPanel): object[] {
-  const at = notebook.activeCellIndex;
-  return outlines(notebook.widgets.slice(Math.max(0, at - NEARBY), at + NEARBY + 1), LONGEST_TEXT);
+  const start = Math.max(0, notebook.activeCellIndex - NEARBY);
+  const distance = (position: number) => Math.abs(start + position - notebook.activeCellIndex);
+  return outlines(
+    notebook.widgets.slice(start, notebook.activeCellIndex + NEARBY + 1),
+    LONGEST_TEXT,
+  )
+    .map((cell, position) => ({ ...cell, position }))
+    .sort((a, b) => distance(a.position) - distance(b.position));
 }
 
 export async function serveDocument(

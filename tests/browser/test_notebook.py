@@ -1,6 +1,7 @@
 """Asides on the notebook itself, and the agent working in the live document."""
 
 import json
+import re
 
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
@@ -101,6 +102,10 @@ def test_commands_and_shortcuts(open_lab, model):
     expect(composer(lab.sidebar)).to_have_value("/btw why?")
     keys.press("Enter")
     expect(composer(lab.sidebar)).to_have_value("my draft")
+    keys.press("Alt+Shift+Q")
+    expect(composer(lab.sidebar)).to_have_value("/btw ")
+    keys.press("Escape")
+    expect(composer(lab.sidebar)).to_have_value("my draft")
     assert lab.sources() == ["value = 1 / 0", ""]
     keys.press("Control+Shift+C")
     expect(lab.page.locator(".lm-CommandPalette-input")).to_be_focused()
@@ -200,3 +205,15 @@ def test_a_count_names_this_kernels_cell_and_a_lost_request_runs_once(open_lab, 
     assert model.requests[1].tail.count(slow) == 2
     assert (lab.path.parent / "runs").read_text() == "xx"
     expect(card(lab.run(2))).to_contain_text("Scripted reply.")
+
+
+def test_a_notebook_over_the_servers_message_limit_can_be_asked_about(open_lab, model):
+    pasted = [new_markdown_cell(f"pasted {n}\n" + "数据，\n" * 50_000) for n in range(25)]
+    lab = open_lab("", *pasted)
+    model.reply(ToolCall("notebook_list_cells"))
+    send(lab.open_sidebar(), "What is here?")
+    expect(log(lab.sidebar)).to_contain_text("Scripted reply.")
+    told = re.findall(r"pasted (\d+)", model.requests[0].tail)
+    assert 3 < len(told) < 15
+    assert told == [str(n) for n in range(len(told))]
+    assert "pasted 24" in model.requests[1].tail
