@@ -71,7 +71,8 @@ def _idle_cost(panel: Sidebar) -> None:
     kernel = next(each for each in children if "ipykernel_launcher" in each.cmdline())
     processes = [kernel, psutil.Process(bench.home.hosts()[0].pid)]
     seconds = bench.size(10)
-    page.wait_for_timeout(seconds * 500)
+    # V8 collects once, about eight seconds after the Host's last work.
+    page.wait_for_timeout(seconds * 1500)
     page.evaluate(
         """window.changes = 0;
         new MutationObserver(records => changes += records.length).observe(

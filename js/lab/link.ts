@@ -3,6 +3,7 @@ import type { NotebookPanel } from "@jupyterlab/notebook";
 import type { Kernel, KernelMessage } from "@jupyterlab/services";
 import { effect, signal } from "@preact/signals";
 import {
+  acknowledgeFrame,
   announcesRestart,
   isRestarting,
   MESSAGE_TYPE,
@@ -179,6 +180,7 @@ export class Link {
   private async receive(message: FromKernel): Promise<void> {
     const { to, frame, reveal, focus, hasSidebar, request, page } = message;
     this.becomeReady();
+    if (frame && this.kernel) acknowledgeFrame(this.kernel);
     if (to && frame) this.stores.get(to)?.receive(frame);
     if (hasSidebar) this.useSidebar();
     if (reveal) this.reveal(reveal, Boolean(focus) && !this.runsSeveralCells);

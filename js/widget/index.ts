@@ -1,6 +1,6 @@
 /** The interface as an anywidget. It works with nothing of JupyterLab's, and better with it. */
 
-import { announcesRestart, isRestarting, sendControl } from "../kernel/control";
+import { acknowledgeFrame, announcesRestart, isRestarting, sendControl } from "../kernel/control";
 import { mount } from "../ui/mount";
 import { type Frame, ROOT } from "../ui/protocol";
 import { Store } from "../ui/store";
@@ -37,7 +37,10 @@ export function render({ model, el }: View): () => void {
   if (model.get("_wants_focus") && navigator.userActivation?.isActive && isNew)
     store.focus.value = ROOT;
   // Each view listens, since anywidget removes a view's listeners with it. A repeat is ignored.
-  model.on("msg:custom", (frame: Frame) => store.receive(frame));
+  model.on("msg:custom", (frame: Frame) => {
+    if (model.widget_manager.kernel) acknowledgeFrame(model.widget_manager.kernel);
+    store.receive(frame);
+  });
   surface.views++;
   const unmount = mount(el, store, { saved: model.get("_saved") });
   try {
