@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import json
+import re
 from dataclasses import asdict
 
 from ..conversation.aside import AsideChat
@@ -21,6 +21,7 @@ from ..text import clip
 from .diffs import change_of, diff
 
 _TOOL_TEXT_LIMIT = 50_000
+_PRESENTED = re.compile(r"^Presented (.+)", re.MULTILINE)
 
 
 def message_shape(message: Message) -> Json:
@@ -57,10 +58,8 @@ def part_shape(part: Part) -> Json:
 
 
 def _presented(call: ToolPart) -> list[str]:
-    # DSH has checked the arguments of a call that is done.
-    if (call.name, call.state) != ("present", "done"):
-        return []
-    return [file["path"] for file in json.loads(call.arguments)["files"]]
+    is_presenting = (call.name, call.state) == ("present", "done")
+    return _PRESENTED.findall(call.result) if is_presenting else []
 
 
 def interaction_shape(interaction: Interaction) -> Json:
