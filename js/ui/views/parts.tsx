@@ -42,7 +42,7 @@ export function Tool({ pane, message, tool }: { pane: Pane; message: string; too
       </Fold>
       {tool.files.map((path) => (
         <div key={path} class="dsh-row" data-chrome>
-          <FileLink path={path}>{path}</FileLink>
+          <FileLink path={path}>{path.split(/[\\/]/).at(-1)}</FileLink>
         </div>
       ))}
       {tool.images.map((image) => (
