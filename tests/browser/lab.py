@@ -180,6 +180,7 @@ class Lab:
 
     def reload(self, status="idle"):
         self.save()
+        until(lambda: self.page.evaluate(_IS_LAYOUT_SAVED))
         self.page.reload()
         self.wait_for_kernel(status)
 
@@ -251,6 +252,14 @@ def chat(within, model, text, answer):
     expect(composer(within)).to_have_value("")
     expect(button(within, "Stop")).to_have_count(0)
 
+
+# JupyterLab saves it a moment after each change.
+_IS_LAYOUT_SAVED = """async () => {
+  const name = /workspaces\\/(\\w+)/.exec(location.pathname)[1];
+  const { data } = await jupyterapp.serviceManager.workspaces.fetch(name);
+  const layout = data["layout-restorer:data"];
+  return layout && !layout.right.current == jupyterapp.shell.rightCollapsed;
+}"""
 
 _ENDS_OF_TEXT = """(root, [text, occurrence]) => {
   const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);

@@ -30,7 +30,8 @@ def test_a_draft_leaves_nothing_and_a_double_click_makes_one_child(lab, model, h
         expect(composer(drawer(lab.chat))).to_be_focused()
         button(drawer(lab.chat), "Close").click()
     expect(drawer(lab.chat)).to_have_count(0)
-    assert (home.session_ids(), lab.highlights()) == (sessions, [])
+    until(lambda: not lab.highlights())
+    assert home.session_ids() == sessions
 
     lab.select(log(lab.chat), "loss", 1)
     button(lab.chat, "Ask about this").click()
@@ -156,7 +157,7 @@ def test_the_rail_loads_older_history_and_centres_the_passage(open_lab, model):
     expect(rail(view).last).to_contain_text("unanchored")
     rail(view).first.click()
     expect(log(view).get_by_text("oldest words")).to_be_in_viewport()
-    assert lab.highlights("dsh-aside-open") == ["oldest words"]
+    until(lambda: lab.highlights("dsh-aside-open") == ["oldest words"])
 
 
 def test_without_the_highlight_api_the_message_is_marked(open_lab, model):

@@ -68,4 +68,4 @@ def test_the_main_job(open_lab, model, on, first_cell):
     until(lambda: lab.highlights() == ["the model overfits"])
     chat.get_by_role("navigation", name="Asides").get_by_role("button").click()
     expect(log(drawer(chat))).to_contain_text("It has memorised the training set.")
-    assert lab.highlights("dsh-aside-open") == ["the model overfits"]
+    until(lambda: lab.highlights("dsh-aside-open") == ["the model overfits"])

@@ -79,7 +79,7 @@ def test_markdown_maths_code_and_accessibility(lab, model, pytestconfig):
 
     code = 'def f(x):  # a comment\n    return "text", 1'
     button(view, "Copy").click()
-    assert lab.clipboard() == code
+    until(lambda: lab.clipboard() == code)
     button(view, "Insert as cell").click()
     assert lab.sources() == [LOAD, "%dsh", code, ""]
     assert lab.save().cells[2].execution_count is None
@@ -149,7 +149,7 @@ def test_tools_diffs_images_retries_errors_and_stops(lab, model):
     expect(view).not_to_contain_text("runtime context")
     expect(view.get_by_role("img")).to_have_js_property("naturalWidth", 40)
     view.get_by_text("edit", exact=True).click()
-    assert view.locator("del, ins").all_text_contents() == ["-y = 2\n", "+y = 3\n"]
+    expect(view.locator("del, ins")).to_have_text(["-y = 2", "+y = 3"])
 
     model.reply("Words to compact. " * 200, Gate())
     button(view, "Retry").click()

@@ -34,7 +34,7 @@ def test_a_reload_in_mid_answer_then_a_restart(open_lab, model):
     gate.open(), btw_gate.open()
     expect(log(view).get_by_text("Main half and whole.")).to_have_count(1)
     expect(composer(view)).to_have_value("an unsent draft")
-    assert lab.page.evaluate("CSS.highlights.get('dsh-aside').size") == 1
+    lab.page.wait_for_function("CSS.highlights.get('dsh-aside')?.size == 1")
     until(lambda: "BTW half and whole." in str(lab.save()))
 
     lab.restart_kernel()
@@ -42,7 +42,7 @@ def test_a_reload_in_mid_answer_then_a_restart(open_lab, model):
         expect(lab.cell(2)).to_contain_text("BTW half and whole.")
         expect(lab.cell(3)).to_contain_text("Main half and whole.")
         expect(view).to_contain_text("Not connected to the kernel")
-        assert lab.page.locator(".dsh").count() == 0
+        expect(lab.page.locator(".dsh")).to_have_count(0)
         expect(lab.page.locator(".jp-Notebook")).not_to_contain_text("model not found")
         lab.reload()
     html, _ = nbconvert.HTMLExporter().from_filename(lab.path)

@@ -39,7 +39,7 @@ def test_the_card(open_lab, model, on):
     lab.cell(2).locator(".cm-content").click()
     lab.page.keyboard.press("Escape")
     button(btw, "Copy as Markdown").click()
-    assert lab.clipboard().startswith("Line 0\n\nLine 1")
+    until(lambda: lab.clipboard().startswith("Line 0\n\nLine 1"))
     lab.page.keyboard.press("Escape")
     expect(btw).to_have_count(0)
     if on == "server":
@@ -106,7 +106,7 @@ def test_slash_commands_in_a_composer_and_what_a_thread_can_become(lab, model):
     lab.page.keyboard.type("one")
     lab.page.keyboard.press("Shift+Enter")
     lab.page.keyboard.type("two")
-    assert composer(panel).bounding_box()["height"] > height
+    until(lambda: composer(panel).bounding_box()["height"] > height)
     model.reply(ToolCall("bash", {"command": "ls"}))
     lab.page.keyboard.press("Enter")
     expect(log(panel)).to_contain_text("refused")
