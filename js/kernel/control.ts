@@ -43,17 +43,3 @@ function post(kernel: Kernel.IKernelConnection, content: object): void {
   // The kernel sends no reply and no status for it, so nothing else would end the future.
   kernel.sendControlMessage(message as unknown as KernelMessage.IControlMessage).dispose();
 }
-
-export const isRestarting = (status: Kernel.Status): boolean =>
-  ["restarting", "autorestarting", "terminating", "dead"].includes(status);
-
-export const parentType = ({ parent_header: parent }: KernelMessage.IMessage): string =>
-  "msg_type" in parent ? parent.msg_type : "";
-
-/** When another client restarts the kernel, ours gets no such status, but only these messages. */
-export function announcesRestart(message: KernelMessage.IMessage): boolean {
-  const { header, content } = message;
-  if (!("execution_state" in content)) return String(header.msg_type) === "shutdown_reply";
-  // If we were offline meanwhile: only a kernel without the bridge is busy with our messages.
-  return content.execution_state === "starting" || parentType(message) === MESSAGE_TYPE;
-}

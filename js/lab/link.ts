@@ -2,14 +2,8 @@ import type { ISessionContext } from "@jupyterlab/apputils";
 import type { NotebookPanel } from "@jupyterlab/notebook";
 import type { Kernel, KernelMessage } from "@jupyterlab/services";
 import { effect, signal } from "@preact/signals";
-import {
-  acknowledgeFrame,
-  announcesRestart,
-  isRestarting,
-  MESSAGE_TYPE,
-  parentType,
-  sendControl,
-} from "../kernel/control";
+import { acknowledgeFrame, MESSAGE_TYPE, sendControl } from "../kernel/control";
+import { announcesRestart, isRestarting, untilRestarted } from "../kernel/restarts";
 import type { Frame } from "../ui/protocol";
 import { nonce, Store } from "../ui/store";
 import { type DocumentRequest, nearbyCells, serveDocument } from "./document";
@@ -58,7 +52,7 @@ export class Link {
       if (String(message.header.msg_type) === MESSAGE_TYPE) {
         this.receive(message.content as FromKernel);
       } else if (announcesRestart(message) && this.state.peek() !== "greeting") {
-        this.restart(true);
+        this.restart(true, message);
       }
     }, panel);
     const stopStamping = effect(() => this.stamp());
@@ -118,7 +112,10 @@ export class Link {
       sendControl(kernel, { ...content, page: this.page });
   }
 
-  private async restart(isNewProcess = false): Promise<void> {
+  private async restart(
+    isNewProcess = false,
+    announcement?: KernelMessage.IMessage,
+  ): Promise<void> {
     const { kernel } = this;
     const generation = {};
     this.generation = generation;
@@ -129,7 +126,7 @@ export class Link {
     // After a reload, the greeting would wait for the running cell. The bridge is still there.
     // Where it is not, a control message would make a busy kernel look idle.
     if (sessionStorage.getItem(this.greetedKey)) sendControl(kernel, { ping: true });
-    if (isNewProcess) await this.untilRestarted(kernel);
+    if (isNewProcess) await untilRestarted(kernel, announcement);
     while (this.generation === generation && !kernel.isDisposed) {
       const outcome = await greet(kernel).catch(() => "abandoned" as const);
       if (outcome === "abandoned" || this.generation !== generation) return;
@@ -138,18 +135,6 @@ export class Link {
       else this.state.value = outcome;
       return;
     }
-  }
-
-  private untilRestarted(kernel: Kernel.IKernelConnection): Promise<void> {
-    return new Promise((resolve) => {
-      const check = (_: unknown, message: KernelMessage.IMessage) => {
-        const isOfOldProcess = parentType(message) === "shutdown_request";
-        if (message.header.msg_type !== "status" || isOfOldProcess) return;
-        kernel.iopubMessage.disconnect(check);
-        resolve();
-      };
-      kernel.iopubMessage.connect(check);
-    });
   }
 
   private becomeReady(): void {

@@ -1,6 +1,7 @@
 /** The interface as an anywidget. It works with nothing of JupyterLab's, and better with it. */
 
-import { acknowledgeFrame, announcesRestart, isRestarting, sendControl } from "../kernel/control";
+import { acknowledgeFrame, sendControl } from "../kernel/control";
+import { announcesRestart, isRestarting } from "../kernel/restarts";
 import { mount } from "../ui/mount";
 import { type Frame, ROOT } from "../ui/protocol";
 import { Store } from "../ui/store";

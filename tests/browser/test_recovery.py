@@ -130,6 +130,15 @@ def test_with_only_comms_a_question_waits_for_the_kernel_and_is_sent_once(open_l
     assert (lab.clipboard(), len(model.requests)) == ("x = 1", 1)
 
 
+# A kernel says this before its clients have subscribed again, so they often miss it.
+MISS_THE_START = """
+const kernel = panel.sessionContext.session.kernel;
+const handle = kernel._handleMessage.bind(kernel);
+kernel._handleMessage = async message =>
+  message.content.execution_state == 'starting' || handle(message);
+"""
+
+
 def test_the_kernel_is_killed_under_the_sidebar(open_lab, model):
     lab = open_lab("import os; os._exit(1)")
     sidebar = lab.open_sidebar()
@@ -147,6 +156,7 @@ def test_the_kernel_is_killed_under_the_sidebar(open_lab, model):
 
     kernel = lab.notebook("return panel.sessionContext.session.kernel.id")
     restart = f"{lab.server.url}api/kernels/{kernel}/restart?token=test"
+    lab.notebook(MISS_THE_START)
     assert httpx.post(restart, trust_env=False, timeout=60).is_success
     chat(sidebar, model, "After another client's restart?", "Still here.")
     expect(log(sidebar)).to_contain_text("Still here.")
