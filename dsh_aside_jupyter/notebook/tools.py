@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from .kernel import KernelNotebook
 
 _RESULT_LIMIT = 30_000
+_ONLY_RECORDED = "\n[The document is out of reach: only cells that ran in this kernel are known.]"
 _KERNEL_IS_WAITING = (
     "The kernel is waiting for this very answer, so the cell cannot run before you finish."
     " Finish now, and tell the user to run it."
@@ -57,17 +58,19 @@ class NotebookTools:
         return await tool(**given)
 
     async def list_cells(self, containing: str = "") -> Content:
+        cells, caveat = await self._cells()
         # Searching the masked text, or a search could spell out a secret letter by letter.
         lines = [
             f"{cell.label}: {one_line(self._masker.clip(cell.source, 400), 80)}"
-            for cell in await self._cells()
+            for cell in cells
             if containing in cell.source
             and (not containing or containing in self._masker.mask(cell.source))
         ]
-        return Content(self._masker.clip("\n".join(lines), _RESULT_LIMIT) or "No cells.")
+        listing = self._masker.clip("\n".join(lines), _RESULT_LIMIT) or "No cells."
+        return Content(listing + caveat)
 
     async def read_cell(self, cell: str) -> Content:
-        found = self._find(cell, await self._cells())
+        found = self._find(cell, *await self._cells())
         if found.id and (document := self._notebook.live_document):
             found = replace(found, outputs=(await document.cell(found.id)).outputs)
         return rendering.in_full(found, self._masker, _RESULT_LIMIT)
@@ -137,14 +140,14 @@ class NotebookTools:
         if not await self._approve(proposal):
             raise DshError("Refused: the user rejected this.")
 
-    async def _cells(self) -> list[Cell]:
-        """For reading, the recorded cells can stand in for the live ones."""
+    async def _cells(self) -> tuple[list[Cell], str]:
+        """For reading, the recorded cells can stand in for the live ones, with a caveat."""
         if self._notebook.live_document:
             with contextlib.suppress(DocumentUnavailable):
-                return (await self._live_cells())[1]
-        return self._notebook.recorder.cells()
+                return (await self._live_cells())[1], ""
+        return self._notebook.recorder.cells(), _ONLY_RECORDED
 
-    def _find(self, name: str, cells: list[Cell]) -> Cell:
+    def _find(self, name: str, cells: list[Cell], caveat: str = "") -> Cell:
         by_name = {str(cell.number): cell for cell in cells if cell.number}
         by_name |= {cell.id: cell for cell in cells if cell.id}
         name = name.strip().removeprefix("In[").removesuffix("]")
@@ -155,6 +158,6 @@ class NotebookTools:
         if name not in by_name:
             raise InputError(
                 f"There is no cell {name}. A count on the user's screen may be an earlier kernel's."
-                " notebook_list_cells gives each cell's id."
+                f" notebook_list_cells gives each cell's id.{caveat}"
             )
         return by_name[name]

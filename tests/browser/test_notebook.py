@@ -5,7 +5,7 @@ import re
 
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
-from dsh_aside_jupyter.testing import ToolCall
+from dsh_aside_jupyter.testing import Gate, ToolCall
 
 from ..support import until
 from .lab import LOAD, button, card, chat, composer, drawer, expect, log, send
@@ -208,7 +208,8 @@ def test_a_count_names_this_kernels_cell_and_a_lost_request_runs_once(open_lab, 
 
 
 def test_a_notebook_over_the_servers_message_limit_can_be_asked_about(open_lab, model):
-    pasted = [new_markdown_cell(f"pasted {n}\n" + "数据，\n" * 50_000) for n in range(25)]
+    text, folded = "数据，" * 66_000, {"jupyter": {"source_hidden": True}}
+    pasted = [new_code_cell(f"pasted {n}\n{text}", metadata=folded) for n in range(25)]
     lab = open_lab("", *pasted)
     model.reply(ToolCall("notebook_list_cells"))
     send(lab.open_sidebar(), "What is here?")
@@ -217,3 +218,15 @@ def test_a_notebook_over_the_servers_message_limit_can_be_asked_about(open_lab, 
     assert 3 < len(told) < 15
     assert told == [str(n) for n in range(len(told))]
     assert "pasted 24" in model.requests[1].tail
+
+
+def test_the_agent_is_told_when_the_page_does_not_answer(open_lab, model):
+    lab = open_lab("ran = 1", "unrun = 2")
+    lab.run(0)
+    chat(lab.open_sidebar(), model, "Hello", "Hello.")
+    model.reply(gate := Gate(), ToolCall("notebook_list_cells"))
+    send(lab.sidebar, "What is here?")
+    assert gate.reached.wait(20)
+    lab.notebook("panel.sessionContext.session.kernel._handleMessage = async () => {}")
+    gate.open()
+    assert "ran = 1" in model.request("only cells that ran in this kernel are known").tail
