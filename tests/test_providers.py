@@ -87,6 +87,22 @@ def test_a_local_server_serves_the_chat_and_all_its_side_conversations(own_home,
             client.add_server(address, "nope")
 
 
+@pytest.mark.parametrize("asked", ["chat", "btw"])
+def test_choices_and_a_question_made_at_once_apply_in_order(session, model, asked):
+    session.ask("first").result()
+    chat = session._conversation
+
+    async def at_once():
+        await chat.hub.models.load(again=True)
+        loop.spawn(chat.choose_model("deepseek-v4-pro"))
+        loop.spawn(chat.choose_model(None, "low"))
+        return (session.ask if asked == "chat" else session.btw)("Which model?")
+
+    loop.run(at_once()).result()
+    request = model.request("Which model?")
+    assert (request.model, request.body["output_config"]["effort"]) == ("deepseek-v4-pro", "low")
+
+
 def test_a_removed_server_leaves_its_chats_and_no_key(keyless, own_home, model, tmp_path):
     keyless.add_server(model.url, "roomy", key="the-servers-key")
     session = keyless.create_session(tmp_path)

@@ -51,6 +51,8 @@ class Conversation(ABC):
         self._choice: Route | None = None
         self._known = Known()
         self._in_order = asyncio.Lock()
+        #: A choice of model builds on the one before it, and a question waits for both.
+        self._choosing = asyncio.Lock()
         self.transcript.changed.connect(self._feed_replies)
 
     @property
@@ -127,8 +129,9 @@ class Conversation(ABC):
         self.changed.emit(None)
 
     async def choose_model(self, model: str | None, effort: str | None = None) -> None:
-        route = await self.hub.models.resolve(model, effort, self.route)
-        await self._use(await self._fitting(route))
+        async with self._choosing:
+            route = await self.hub.models.resolve(model, effort, self.route)
+            await self._use(await self._fitting(route))
 
     async def outgrows(self, route: Route) -> bool:
         """Whether DSH would neither make room for an answer nor refuse, but ask for one token."""
@@ -173,7 +176,8 @@ class Conversation(ABC):
         if question.model or question.effort:
             await self.choose_model(question.model, question.effort)
         await self.hub.models.load()
-        return await self._fitting(await self.hub.models.prepare(self.route))
+        async with self._choosing:
+            return await self._fitting(await self.hub.models.prepare(self.route))
 
     async def _fitting(self, route: Route) -> Route:
         if await self.outgrows(route):

@@ -152,8 +152,8 @@ class MainChat(Hosted):
 
     async def basis(self) -> Basis:
         await self.hub.connection.require_plugin()
-        # After the messages that were sent before this moment.
-        async with self._in_order:
+        # After the messages that were sent, and the choices that were made, before this moment.
+        async with self._in_order, self._choosing:
             await self.open()
         fold = self.fold
         if fold.running_since is None:
