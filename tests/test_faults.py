@@ -28,7 +28,8 @@ def test_the_host_is_killed_when_idle_and_in_mid_answer(own_home, model, tmp_pat
     session.ask("one").result()
     session.rename("Just renamed")
     # Without us, DSH would store it for the list only after some seconds.
-    until(lambda: any(p.suffix == ".json" for p in own_home.files_holding("Just renamed")), 2)
+    stored = "storages/session_projcache/sessions/*.json"
+    until(lambda: any(p.match(stored) for p in own_home.files_holding("Just renamed")), 2)
     own_home.kill_host()
     assert [chat.title for chat in loop.run(dsh.connect()._hub.list_chats())] == ["Just renamed"]
     assert session.ask("two").result(30).text == "Scripted reply."

@@ -149,7 +149,7 @@ def test_tools_diffs_images_retries_errors_and_stops(lab, model):
     expect(view).not_to_contain_text("runtime context")
     expect(view.get_by_role("img")).to_have_js_property("naturalWidth", 40)
     view.get_by_text("edit", exact=True).click()
-    expect(view.locator("del, ins")).to_have_text(["-y = 2", "+y = 3"])
+    until(lambda: view.locator("del, ins").all_text_contents() == ["-y = 2\n", "+y = 3\n"])
 
     model.reply("Words to compact. " * 200, Gate())
     button(view, "Retry").click()
