@@ -75,7 +75,7 @@ class Providers:
             raise InputError(f"No models were found: {error}. Check the address.") from None
         if not found:
             raise InputError(f"The server at {url} lists no models. Load one there first.")
-        added = await self._added(url)
+        added = await self._added(provider_at(url))
         windows = {each["id"]: each.get("contextWindow", ASSUMED_WINDOW) for each in found}
         return {
             key: added.get(key) or ModelInfo(n, sees_images=False) for key, n in windows.items()
@@ -86,7 +86,8 @@ class Providers:
         if info.context_window < _MIN_WINDOW:
             raise InputError(f"The context window must be at least {_MIN_WINDOW} tokens.")
         url = _base_url(address)
-        provider, models = provider_at(url), await self._added(url) | {model: info}
+        provider = provider_at(url)
+        models = await self._added(provider) | {model: info}
         is_first = self._models.default is None
         secret = _clean_key(key) if key.strip() else ""
         await register_server(self._connection, provider, urlsplit(url).netloc, url, models, secret)
@@ -98,18 +99,16 @@ class Providers:
 
     async def remove_server(self, provider: str) -> None:
         """Have the Host forget a server's models, and its key."""
-        await self._models.load()
-        added = {each.provider for each in self._models.listed if is_added_server(each.provider)}
-        if provider not in added:
+        if not (is_added_server(provider) and await self._added(provider)):
             raise InputError("No server has been added at that address. See client.models().")
         unset = {"op": "unset", "path": ["providers", provider]}
         await self._connection.call("settings/mutate", ns="llm-pi-ai", ops=[unset])
         await self._connection.call("credentials/unset", ref=_key_reference(provider))
         await self._models.load(again=True)
 
-    async def _added(self, url: str) -> dict[str, ModelInfo]:
+    async def _added(self, provider: str) -> dict[str, ModelInfo]:
         await self._models.load()
-        routes = [each.route for each in self._models.listed if each.provider == provider_at(url)]
+        routes = [each.route for each in self._models.listed if each.provider == provider]
         return {route.model: await self._models.info(route) for route in routes}
 
 
