@@ -5,11 +5,12 @@ from __future__ import annotations
 from pathlib import Path
 
 import dsh_aside_jupyter as dsh
-from dsh_aside_jupyter.conversation.anchor import Anchor
-from dsh_aside_jupyter.conversation.fold import Fold
-from dsh_aside_jupyter.conversation.thread_log import ThreadLog, message
+from dsh_aside_jupyter.chat.anchor import Anchor
+from dsh_aside_jupyter.chat.side.aside import AsideChat
+from dsh_aside_jupyter.chat.side.thread_log import ThreadLog, message
 from dsh_aside_jupyter.host import loop
 from dsh_aside_jupyter.testing import ToolCall
+from dsh_aside_jupyter.transcript.fold import Fold
 
 from .bench import FIRST_WORD, LAST_WORD
 
@@ -91,7 +92,7 @@ def long_chat(folder: Path, turns: int) -> dsh.Session:
         log.start_turn(turn, f"request-{turn}", [("user", [{"type": "text", "text": question}])])
         log.answer(message("assistant", [{"type": "text", "text": answer}], source))
         log.end_turn({"kind": "completed"})
-    carrier = chat.rail.draft(Anchor())
-    loop.run(carrier.create(loop.run(chat.basis()), chat.route, "history", log.events))
-    forked = loop.run(chat.hub.connection.call("session/fork", request={"sessionId": carrier.id}))
+    carrier = AsideChat.draft(chat, Anchor())
+    loop.run(carrier.fork(loop.run(chat.fork_point()), chat.route, "history", log.events))
+    forked = loop.run(chat.host.connection.call("session/fork", request={"sessionId": carrier.id}))
     return client.session(forked["sessionId"])

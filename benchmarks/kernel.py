@@ -13,27 +13,28 @@ from tests.support.kernels import Kernel
 
 from .bench import FIRST_WORD, Bench, megabytes, milliseconds, report
 
-GREET = '__import__("dsh_aside_jupyter.widgets.bridge", fromlist=["_"]).greet();'
+GREET = '__import__("dsh_aside_jupyter.ipython.greeting", fromlist=["_"]).greet();'
 PEER_ASK = "%%ai openai/gpt-4\nwhy?"
 
 CROWDED = """
 import numpy as np, pandas as pd, time
-from dsh_aside_jupyter import runtime
-from dsh_aside_jupyter.conversation.surroundings import Known
+from dsh_aside_jupyter.ipython import runtime
+from dsh_aside_jupyter.notebook.context import Capture
+from dsh_aside_jupyter.notebook.content import SentContext
 from dsh_aside_jupyter.host import loop
 big = pd.DataFrame({{"a": np.arange({rows}), "b": np.zeros({rows})}})
 kinds = [int, str, lambda n: [n] * 100, np.ones, lambda n: pd.DataFrame({{"x": [n], "y": "z"}})]
 globals().update({{f"v{{n}}": kinds[n % 5](n) for n in range({variables})}})
 def gather():
     started = time.perf_counter()
-    loop.run(runtime.notebook().capture("why is big slow?").render(24_000, Known()))
+    loop.run(Capture(runtime.notebook(), "why is big slow?", 24_000).render(24_000, SentContext()))
     return (time.perf_counter() - started) * 1000
 """
 TIME_CELLS = """
 import time
 def hooks():
     info = type("Info", (), dict(raw_cell="x = 1\\n" * 40, store_history=True))
-    recorder = runtime.notebook().recorder
+    recorder = runtime.notebook().inspector.history
     recorder._finish()
     started = time.perf_counter()
     recorder._before_cell(info), recorder._after_cell(None)

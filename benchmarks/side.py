@@ -68,7 +68,7 @@ def _measure(bench: Bench, session: dsh.Session) -> dict[str, list[float]]:
 
     def fork() -> None:
         time.sleep(_SETTLE_SECONDS)
-        forking = _stock_fork(session._conversation.hub.connection, session.id)
+        forking = _stock_fork(session._conversation.host.connection, session.id)
         figures["fork"].append(milliseconds(partial(loop.run, forking)))
 
     for run in bench.runs(16):

@@ -15,19 +15,18 @@ from .errors import (
     PluginMissing,
     ReplyTimeout,
 )
+from .version import __version__ as __version__
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
-    from .config import DshAside
-    from .conversation.anchor import Anchor
-    from .conversation.api import Aside, Client, Session, Thread
-    from .conversation.messages import Message
-    from .conversation.reply import Answer, Reply
-    from .runtime import connect, current_session
-    from .widgets.chat import Chat
-
-__version__ = "0.1.0"
+    from .api import Aside, Client, Session, Thread
+    from .chat.anchor import Anchor
+    from .chat.asking.reply import Answer, Reply
+    from .ipython.runtime import connect, current_session
+    from .ipython.settings import DshAside
+    from .ipython.widget import Chat
+    from .transcript.messages import Message
 
 __all__ = [
     "Anchor",
@@ -54,18 +53,18 @@ __all__ = [
 
 # Imported on first use, so that loading the extension costs a kernel next to nothing.
 _MODULES = {
-    "Anchor": "conversation.anchor",
-    "Answer": "conversation.reply",
-    "Aside": "conversation.api",
-    "Chat": "widgets.chat",
-    "Client": "conversation.api",
-    "DshAside": "config",
-    "Message": "conversation.messages",
-    "Reply": "conversation.reply",
-    "Session": "conversation.api",
-    "Thread": "conversation.api",
-    "connect": "runtime",
-    "current_session": "runtime",
+    "Anchor": "chat.anchor",
+    "Answer": "chat.asking.reply",
+    "Aside": "api",
+    "Chat": "ipython.widget",
+    "Client": "api",
+    "DshAside": "ipython.settings",
+    "Message": "transcript.messages",
+    "Reply": "chat.asking.reply",
+    "Session": "api",
+    "Thread": "api",
+    "connect": "ipython.runtime",
+    "current_session": "ipython.runtime",
 }
 
 
@@ -80,12 +79,12 @@ def __dir__() -> list[str]:
 
 
 def load_ipython_extension(shell: InteractiveShell) -> None:
-    from .magics import load
+    from .ipython.magics import load
 
     load(shell)
 
 
 def unload_ipython_extension(shell: InteractiveShell) -> None:
-    from .magics import unload
+    from .ipython.magics import unload
 
     unload(shell)

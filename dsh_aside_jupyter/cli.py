@@ -6,10 +6,11 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from . import __version__, doctor
+from . import doctor
 from .errors import DshError
 from .host import profile
 from .host.embedded import EmbeddedHost
+from .version import __version__
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -1,28 +1,13 @@
-"""The settings behind `%config DshAside`."""
+"""A notebook's settings."""
 
 from __future__ import annotations
 
-import sys
-from typing import TYPE_CHECKING
-
 from traitlets import Bool, Enum, Float, Int, Unicode
-from traitlets.config import SingletonConfigurable
-
-if TYPE_CHECKING:
-    from IPython.core.interactiveshell import InteractiveShell
+from traitlets.config import Configurable
 
 
-def running_shell() -> InteractiveShell | None:
-    """Without importing IPython into a script."""
-    return sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-
-
-class DshAside(SingletonConfigurable):
-    """Settings of dsh-aside-jupyter."""
-
-    def __init__(self) -> None:
-        # The sidebar and the API must obey ipython_config.py even if %load_ext is never run.
-        super().__init__(config=shell.config if (shell := running_shell()) else None)
+class Settings(Configurable):
+    """What the core is given. It never looks for settings by itself."""
 
     permission = Enum(
         ["read-only", "workspace-write", "danger-full-access"],

@@ -9,12 +9,16 @@ from collections.abc import Callable
 from importlib import metadata
 from pathlib import Path
 
-from . import __version__, runtime
+from .api import Session
+from .chat.prompts.policies import chat_policy
 from .errors import DshError, ReplyTimeout
 from .host import loop
 from .host.embedded import RUNTIME_VERSION, runtime_path
 from .host.launcher import Launcher
-from .text import one_line
+from .host.protocol import Thread, ToolCall
+from .ipython import runtime
+from .probe.cutting import one_line
+from .version import __version__
 
 _EXTENSION = "dsh-aside-jupyter"
 _MODEL_SECONDS = 60
@@ -33,7 +37,7 @@ def check_runtime() -> str:
 
 
 def check_host() -> str:
-    connection = runtime.hub().connection
+    connection = runtime.notebook_session().host.connection
     loop.run(connection.link())
     source = connection.source
     return (
@@ -42,21 +46,19 @@ def check_host() -> str:
 
 
 def check_plugin() -> str:
-    loop.run(runtime.hub().connection.require_plugin())
+    loop.run(runtime.notebook_session().host.connection.require_plugin())
     return "mounted"
 
 
 def check_model() -> str:
-    from .conversation.api import Session
-
-    session = Session(runtime.hub().binding.chat)
+    session = Session(runtime.notebook_session(), runtime.notebook_session().chat)
     try:
         session.btw("Reply with the word OK.").result(_MODEL_SECONDS)
     except ReplyTimeout:
         raise DshError(
             f"{session.model} did not answer. Check that its server can be reached."
         ) from None
-    if loop.run(runtime.hub().providers.key_conflict()):
+    if loop.run(runtime.notebook_session().host.providers.key_conflict()):
         raise DshError(
             f"{session.model} answers, but the Host is not using this DEEPSEEK_API_KEY."
             " Run %dsh, which offers to restart the Host or to store the key."
@@ -65,22 +67,20 @@ def check_model() -> str:
 
 
 def check_sandbox() -> str:
-    from .conversation.policies import chat_policy
-
-    connection = runtime.hub().connection
+    workspace = runtime.notebook_session().workspace
     shell = "pwsh" if sys.platform == "win32" else "bash"
     arguments = {"command": "echo ok", "description": "Check the sandbox"}
-    result = loop.run(
-        connection.plugin(
-            "threads/run-tool",
-            kernel=connection.kernel_id,
-            route={},
-            cwd=str(Path.cwd()),
-            chat=chat_policy(None),
-            side={"allow": [shell]},
-            call={"callId": "doctor", "name": shell, "arguments": arguments},
-        )
-    )
+    thread: Thread = {
+        "owner": workspace.as_owner("doctor"),
+        "cut": None,
+        "route": {"provider": "", "model": ""},
+        "cwd": str(Path.cwd()),
+        "preset": None,
+        "chat": chat_policy(None),
+        "side": {"allow": [shell], "system": None},
+    }
+    call: ToolCall = {"callId": "doctor", "name": shell, "arguments": arguments}
+    result = loop.run(workspace.host.plugin.run_tool(thread, call))
     if result["isError"]:
         said = one_line(result["content"][0]["text"], 200)
         raise DshError(

@@ -10,6 +10,13 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 BIN = VENV / ("Scripts" if sys.platform == "win32" else "bin")
+BUILD_INPUTS = [
+    "pyproject.toml",
+    "package-lock.json",
+    "hatch_build.py",
+    "*/*/protocol.py",
+    "js/**/*.*",
+]
 
 
 def run(program: str | Path, *arguments: str | Path) -> None:
@@ -27,7 +34,8 @@ def run(program: str | Path, *arguments: str | Path) -> None:
 
 def install(extras: str) -> None:
     """Install the project in editable mode, which also builds js/. Quick if nothing changed."""
-    sources = [ROOT / "pyproject.toml", ROOT / "package-lock.json", *sorted(ROOT.glob("js/**/*.*"))]
+    sources = [path for pattern in BUILD_INPUTS for path in sorted(ROOT.glob(pattern))]
+    sources = [path for path in sources if ".generated" not in path.suffixes]
     state = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
     stamp = VENV / f"installed-{extras}"
     if stamp.exists() and stamp.read_text() == state and (ROOT / "node_modules").exists():

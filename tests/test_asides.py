@@ -7,7 +7,7 @@ import pytest
 import zstandard
 
 import dsh_aside_jupyter as dsh
-from dsh_aside_jupyter.conversation.aside import ANCHOR_EVENT
+from dsh_aside_jupyter.chat.rail import ANCHOR_EVENT
 from dsh_aside_jupyter.testing import Gate
 
 from .support import said, until

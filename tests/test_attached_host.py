@@ -11,8 +11,8 @@ import pytest
 import trustme
 
 import dsh_aside_jupyter as dsh
+from dsh_aside_jupyter.chat import mirror
 from dsh_aside_jupyter.cli import main
-from dsh_aside_jupyter.conversation import mirror
 from dsh_aside_jupyter.host import connection, patch
 from dsh_aside_jupyter.host.address import Address
 
@@ -110,7 +110,7 @@ def test_a_host_of_another_version_is_refused_with_both_versions(session, home, 
     with monkeypatch.context() as patched:
         patched.setattr(connection, "PROTOCOL", 99)
         with pytest.raises(
-            dsh.HostUnavailable, match=r"\(DSH 0\.2\.1-rc\.2\) has version 1 .* version 99"
+            dsh.HostUnavailable, match=r"\(DSH 0\.2\.1-rc\.2\) has version 2 .* version 99"
         ):
             dsh.connect(url)
     monkeypatch.setattr(mirror, "_LOG_FORMAT", 99)

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from dsh_aside_jupyter.conversation.export import as_markdown, inert
-from dsh_aside_jupyter.conversation.messages import Message, plain
+from dsh_aside_jupyter.transcript.markdown import as_markdown, inert
+from dsh_aside_jupyter.transcript.messages import Message, plain
 
 IMAGES = ["![a](http://x/a)", "![a][r]", "\n\n[r]: http://x/a\n\n", "<img src=http://x/a>"]
 SCRIPTS = ["<script>", "<style>", "<svg/onload=x>", "[a](javascript:x)", "<javascript:x>"]

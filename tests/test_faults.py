@@ -5,7 +5,7 @@ import contextlib
 import pytest
 
 import dsh_aside_jupyter as dsh
-from dsh_aside_jupyter.conversation import thread_turn
+from dsh_aside_jupyter.chat.side import thread_turn
 from dsh_aside_jupyter.host import loop
 from dsh_aside_jupyter.host.connection import Connection
 from dsh_aside_jupyter.testing import Cut, Fail, Gate, Text, ToolCall
@@ -31,7 +31,7 @@ def test_the_host_is_killed_when_idle_and_in_mid_answer(own_home, model, tmp_pat
     stored = "storages/session_projcache/sessions/*.json"
     until(lambda: any(p.match(stored) for p in own_home.files_holding("Just renamed")), 2)
     own_home.kill_host()
-    assert [chat.title for chat in loop.run(dsh.connect()._hub.list_chats())] == ["Just renamed"]
+    assert [chat.title for chat in loop.run(dsh.connect()._host.list_chats())] == ["Just renamed"]
     assert session.ask("two").result(30).text == "Scripted reply."
 
     model.reply("half", Gate(), when="three")

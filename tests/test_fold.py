@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dsh_aside_jupyter as dsh
-from dsh_aside_jupyter.conversation.fold import Fold
 from dsh_aside_jupyter.host import loop
 from dsh_aside_jupyter.host.wire import Event
 from dsh_aside_jupyter.testing import Cut, Fail, Gate, Reasoning, ToolCall
+from dsh_aside_jupyter.transcript.fold import Fold
 
 from .support import until
 

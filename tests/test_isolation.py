@@ -182,7 +182,11 @@ def test_an_aside_stays_guarded_after_a_restart_and_without_the_plugin(own_home,
         write = {"file_path": "made.txt", "content": "x"}
         escalate = {**write, "sandbox_permissions": "danger-full-access", "justification": "x"}
         model.reply(ToolCall("write", write), ToolCall("write", escalate))
-        answer = dsh.Session(stock._hub.chat(aside.id)).ask("write it").result()
+        answer = (
+            dsh.Session(stock._notebook_session, stock._notebook_session.chat_with_id(aside.id))
+            .ask("write it")
+            .result()
+        )
     assert [part.state for part in answer.messages[0].parts] == ["refused", "refused"]
     assert not (tmp_path / "made.txt").exists()
 

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dsh_aside_jupyter.conversation.anchor import Anchor
-from dsh_aside_jupyter.notebook.masking import Masker, find_secrets
+from dsh_aside_jupyter.chat.anchor import Anchor
 from dsh_aside_jupyter.notebook.outputs import Outputs
+from dsh_aside_jupyter.probe.masking import Masker, find_secrets
 
 SECRET = st.text(string.ascii_uppercase + string.digits, min_size=20, max_size=60)
 AROUND = st.text(string.ascii_lowercase + " \n'\"=:/😀", max_size=200)

@@ -5,12 +5,12 @@ import signal
 
 import pytest
 
-from dsh_aside_jupyter.notebook.declarations import DECLARATIONS
+from dsh_aside_jupyter.notebook.tools import TOOLS
 from dsh_aside_jupyter.testing import Gate, ToolCall
 
 from .support import shares_prefix, until
 
-NAMES = {tool["name"] for tool in DECLARATIONS}
+NAMES = set(TOOLS)
 
 
 def results(model):

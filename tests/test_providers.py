@@ -6,9 +6,9 @@ import sys
 import pytest
 
 import dsh_aside_jupyter as dsh
-from dsh_aside_jupyter import runtime
-from dsh_aside_jupyter.conversation.demo import DEMO
 from dsh_aside_jupyter.host import loop
+from dsh_aside_jupyter.ipython import runtime
+from dsh_aside_jupyter.models.demo import DEMO
 
 from .support import unused_port
 
@@ -30,7 +30,7 @@ def test_with_no_model_one_error_names_the_choices_and_the_demo_is_never_a_defau
             ask("Hello").result()
     assert not own_home.session_ids()
 
-    loop.run(runtime.hub().models.prepare(DEMO))
+    loop.run(runtime.notebook_session().host.models.prepare(DEMO))
     session.set_model(DEMO.model)
     assert session.btw("Hello").result().text.startswith("**Scripted demo reply.**")
     with pytest.raises(dsh.InputError, match="cannot be the default"):
@@ -70,7 +70,7 @@ def test_a_local_server_serves_the_chat_and_all_its_side_conversations(own_home,
     assert session.model == "roomy"
 
     client.add_server(model.url, "tiny", context_window=4096)
-    assert loop.run(client._hub.providers.discover(model.url))["tiny"].context_window == 4096
+    assert loop.run(client._host.providers.discover(model.url))["tiny"].context_window == 4096
     small = client.create_session(tmp_path)
     small.set_model("tiny", default=True)
     small.ask("small").result()
@@ -93,7 +93,7 @@ def test_choices_and_a_question_made_at_once_apply_in_order(session, model, aske
     chat = session._conversation
 
     async def at_once():
-        await chat.hub.models.load(again=True)
+        await chat.host.models.load(again=True)
         loop.spawn(chat.choose_model("deepseek-v4-pro"))
         loop.spawn(chat.choose_model(None, "low"))
         return (session.ask if asked == "chat" else session.btw)("Which model?")
@@ -129,7 +129,7 @@ def test_a_local_model_gets_images_if_it_sees_them_and_fits_a_moved_chat(
     kernel.run("chat = dsh.current_session(); chat.rename('Blank')")
     chat = dsh.connect().session(kernel.value("chat.id"))._conversation
     moving = {"session": chat.id, "cwd": str(tmp_path / "moved")}
-    loop.run(chat.hub.connection.plugin("change-directory", **moving))
+    loop.run(chat.host.connection.plugin("change-directory", **moving))
 
     kernel.run("from PIL import Image\nImage.new('L', (8, 8))")
     for name, sees in (("tiny", True), ("roomy", False)):
@@ -145,7 +145,7 @@ def test_a_differing_key_is_offered_and_never_stored_unasked(own_home, model, mo
         dsh.current_session().btw("which key?").result(30)
         return model.requests[-1].key
 
-    first, providers = key_in_use(), runtime.hub().providers
+    first, providers = key_in_use(), runtime.notebook_session().host.providers
     monkeypatch.setenv("DEEPSEEK_API_KEY", "second-key")
     assert (key_in_use(), loop.run(providers.key_conflict())) == (first, ["restart", "store"])
     script = "import dsh_aside_jupyter as dsh; dsh.current_session().btw('x').result()"

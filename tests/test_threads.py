@@ -3,7 +3,7 @@
 import pytest
 
 import dsh_aside_jupyter as dsh
-from dsh_aside_jupyter.conversation.thread_turn import MAX_TOOL_ROUNDS
+from dsh_aside_jupyter.chat.side.thread_turn import MAX_TOOL_ROUNDS
 from dsh_aside_jupyter.testing import Gate, ToolCall
 
 from .support import said, shares_prefix

@@ -15,12 +15,10 @@ from .address import Address
 from .embedded import RUNTIME_VERSION, kernel_key
 from .launcher import Launcher
 from .link import WRITER_HELD, Link, LinkLost
-from .wire import Json
+from .protocol import PROTOCOL, Json
 
 T = TypeVar("T")
 
-#: Raise it, here and in js/host/index.ts, when an operation of the plugin changes.
-PROTOCOL = 1
 _RECONNECT_DELAYS = (0, 0.2, 0.5, 1, 2, 4)
 
 
@@ -29,7 +27,7 @@ class Connection:
 
     def __init__(self, source: Address | Launcher, ca_file: str = "") -> None:
         self.source = source
-        self.kernel_id = uuid.uuid4().hex
+        self.client_id = uuid.uuid4().hex
         #: A link has opened, or has gained the plugin. Streams have to be opened again.
         self.opened = loop.Signal[Link]()
         #: The link was lost, and no other could be opened. The next call tries again.
@@ -132,7 +130,7 @@ class Connection:
     async def _attach(self, link: Link) -> None:
         """Tell the plugin that we are here. It keeps an embedded Host alive while we listen."""
         self.has_plugin = False
-        items = link.plugin("attach", {"kernel": self.kernel_id})
+        items = link.plugin("attach", {"client": self.client_id})
         hello = await anext(items)
         if hello["protocol"] != PROTOCOL:
             await items.aclose()

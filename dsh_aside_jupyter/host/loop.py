@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import concurrent.futures
+import contextlib
 import contextvars
 import logging
 import os
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
 from typing import Any, Generic, TypeVar
 
 from ..errors import DshError
@@ -117,3 +118,21 @@ class Signal(Generic[T]):
                 await met.wait()
         finally:
             disconnect()
+
+
+class MainThread:
+    """Whether the main thread is waiting for a reply, and so cannot run a cell."""
+
+    waits = 0
+    changed = Signal[None]()
+
+    @classmethod
+    @contextlib.contextmanager
+    def waiting(cls) -> Iterator[None]:
+        step = int(threading.current_thread() is threading.main_thread())
+        cls.waits += step
+        soon(cls.changed.emit, None)
+        try:
+            yield
+        finally:
+            cls.waits -= step

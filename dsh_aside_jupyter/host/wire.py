@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, cast
 
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
-Json = dict[str, Any]
+from . import protocol
+from .protocol import Json as Json
 
 
 class Wire(BaseModel):
@@ -26,6 +27,9 @@ class Route(Wire):
     provider: str
     model: str
     reasoning_effort: str | None = None
+
+    def for_plugin(self) -> protocol.Route:
+        return cast("protocol.Route", self.to_wire())
 
     @property
     def key(self) -> str:

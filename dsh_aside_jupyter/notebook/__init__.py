@@ -1,1 +1,1 @@
-"""What the kernel knows of its notebook: cells, variables and errors, as context and as tools."""
+"""What a model may know of a notebook, as context and as tools."""

@@ -3,23 +3,18 @@
 from __future__ import annotations
 
 import contextlib
-from functools import partial
+from concurrent.futures import Future
 from operator import itemgetter
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from ..config import DshAside
-from ..conversation.surroundings import Content, Image, Known
 from ..errors import DshError
-from ..text import clip
-from . import rendering, variables
+from ..probe.cutting import clip
+from ..probe.describe import Description
+from . import rendering
 from .cells import Cell
-from .describe import Description
-from .expressions import resolve
+from .content import Content, Image, SentContext
 from .mentions import CELL, find_mentions
-
-if TYPE_CHECKING:
-    from .kernel import KernelNotebook
+from .notebook import Notebook
 
 _RECENT_CELLS = 20
 _SOURCE_LIMIT = 3000
@@ -35,42 +30,49 @@ _CLOSING = "\n</notebook-context>"
 _CUT_NOTE = "[…{count} more {things} cut; the notebook tools can show them…]"
 
 
-class NotebookCapture:
-    """Reads the namespace at once, and leaves the rest to the background loop."""
+class Capture:
+    """The notebook as it was when a question was asked.
 
-    def __init__(self, notebook: KernelNotebook, question: str, about: str | None) -> None:
+    It reads the variables at once, and leaves the rest to the background loop. `about` is the id
+    of the cell that an aside is on.
+    """
+
+    def __init__(
+        self, notebook: Notebook, question: str, budget: int, about: str | None = None
+    ) -> None:
+        inspector = notebook.inspector
         self._notebook = notebook
+        self._history = inspector.history
         self._about = about if notebook.live_document else None
-        self._masker = notebook.masker()
-        ran = [cell for cell in notebook.recorder.cells() if not cell.is_noise]
+        self._masker = inspector.masker()
+        ran = [cell for cell in self._history.cells() if not cell.is_noise]
         self._recent = ran[-_RECENT_CELLS:]
         self._failed = next((cell for cell in reversed(ran) if cell.outputs.error), None)
-        namespace = notebook.variables()
-        self._names = set(namespace)
+        self._names = set(inspector.variable_names())
         code = " ".join(
             [question[:5000], *(cell.source[:2000] for cell in reversed(self._recent[-5:]))]
         )
-        self._variables = variables.listing(
-            namespace, code, DshAside.instance().context_budget // 4
-        )
+        self._variables = inspector.summarise(self._names, code, budget // 4)
         folder = notebook.path.parent if notebook.path else Path()
         self._mentions = {
-            mention: self._look_up(mention, namespace)
-            for mention in find_mentions(question, namespace, folder)
+            mention: self._look_up(mention, budget // 2)
+            for mention in find_mentions(question, self._names, folder)
         }
 
     def settle(self) -> None:
+        """Wait, briefly, until later code can no longer change what was captured."""
         for attached in self._mentions.values():
-            if isinstance(attached, Description):
-                attached.wait()
+            if isinstance(attached, Future):
+                attached.result()
 
-    async def render(self, budget: int, known: Known) -> Content:
-        is_update = "notebook" in known
-        has_new_name = known.is_news("notebook", self._name)
+    async def render(self, budget: int, sent: SentContext) -> Content:
+        """What is not yet in `sent`, which is brought up to date."""
+        is_update = "notebook" in sent
+        has_new_name = sent.add_if_changed("notebook", self._name)
         scope = [self._name if has_new_name else "", _UPDATE if is_update else _AFRESH]
         opening = _OPENING.format(scope=" ".join(filter(None, scope)))
         budget -= len(opening) + len(_CLOSING)
-        room = _Room(budget, known)
+        room = _Room(budget, sent)
         mentions, images = await self._render_mentions(room, budget // 2)
         subject = await self._render_subject(room, room.left // 2)
         error = self._render_error(room, min(_TRACEBACK_LIMIT, budget // 4))
@@ -91,19 +93,20 @@ class NotebookCapture:
         path = self._notebook.path
         return f"Its file is {path.name}." if path else "It has no file."
 
-    def _look_up(self, mention: str, namespace: dict[str, object]) -> Content | Description:
+    def _look_up(self, mention: str, limit: int) -> Content | Future[Description]:
         if not (named := CELL.fullmatch(mention)):
-            return Description(partial(resolve, mention, namespace, self._masker), self._masker)
-        cell = self._notebook.recorder.numbered(int(named[2]))
-        if not cell:
+            return self._notebook.inspector.describe(mention, self._masker)
+        if not (cell := self._history.numbered(int(named[2]))):
             return Content("[no such cell is available]")
-        return rendering.in_full(cell, self._masker, DshAside.instance().context_budget // 2)
+        return rendering.in_full(cell, self._masker, limit)
 
     async def _render_mentions(self, room: _Room, share: int) -> tuple[str, list[Image]]:
         sections = [room.take(_NOT_FILES)] if self._mentions else []
         images: list[Image] = []
         for mention, attached in self._mentions.items():
-            content = await attached.content() if isinstance(attached, Description) else attached
+            content = (
+                await Content.described(attached) if isinstance(attached, Future) else attached
+            )
             sections.append(
                 room.take(f"## @{mention}\n{clip(content.text, share // len(self._mentions))}")
             )
@@ -117,8 +120,8 @@ class NotebookCapture:
         document, cells = self._notebook.live_document, []
         if self._about and document:
             with contextlib.suppress(DshError):
-                cells = self._notebook.recorder.visible([await document.cell(self._about)])
-        if not (cells and room.is_news_of(cells[0])):
+                cells = self._history.visible([await document.cell(self._about)])
+        if not (cells and room.add_if_changed(cells[0])):
             return ""
         text = rendering.source_and_output(cells[0], self._masker, limit // 3, limit // 2)
         return room.take(f"## The cell that the question is about\n{text}")
@@ -128,19 +131,19 @@ class NotebookCapture:
             return ""
         traceback = rendering.traceback_of(cell, self._masker, limit)
         text = f"## The last error, in {cell.label}\n{traceback}"
-        return room.take(text) if room.known.is_news("error", text) else ""
+        return room.take(text) if room.sent.add_if_changed("error", text) else ""
 
     def _render_variables(self, room: _Room, share: int) -> str:
         lines = [
             line
             for name, line in self._variables.items()
-            if room.known.is_news(f"variable {name}", line)
+            if room.sent.add_if_changed(f"variable {name}", line)
         ]
-        for topic in [topic for topic in room.known if topic.startswith("variable ")]:
+        for topic in [topic for topic in room.sent if topic.startswith("variable ")]:
             if (name := topic.removeprefix("variable ")) not in self._names:
-                del room.known[topic]
+                del room.sent[topic]
                 lines.append(f"{name}: deleted")
-        if room.known.is_news("has variables", str(bool(self._names))) and not self._names:
+        if room.sent.add_if_changed("has variables", str(bool(self._names))) and not self._names:
             lines.append("There are none.")
         if not lines:
             return ""
@@ -155,7 +158,7 @@ class NotebookCapture:
         room.left -= len(title) + len(_CUT_NOTE) + 16
         for cell in (each for each in by_priority if not self._about or each.id != self._about):
             # A cell that is cut counts as told, or each later turn would bring older cells.
-            if not room.is_news_of(cell):
+            if not room.add_if_changed(cell):
                 continue
             limits = min(_SOURCE_LIMIT, room.left // 2), min(_OUTPUT_LIMIT, room.left // 4)
             if min(limits) < 60:
@@ -169,30 +172,32 @@ class NotebookCapture:
 
     async def _nearby_cells(self) -> list[Cell]:
         """Only the live document has Markdown, and code that is unrun or edited since."""
-        notebook, nearby = self._notebook, []
-        if document := notebook.live_document:
+        nearby = []
+        if document := self._notebook.live_document:
             with contextlib.suppress(DshError):
                 nearby = await document.nearby()
-        return [cell for cell in notebook.recorder.visible(nearby) if not cell.is_noise]
+        return [cell for cell in self._history.visible(nearby) if not cell.is_noise]
 
 
 class _Room:
     """What is left of the budget, and what the model has already been told."""
 
-    def __init__(self, left: int, known: Known) -> None:
+    def __init__(self, left: int, sent: SentContext) -> None:
         self.left = left
-        self.known = known
+        self.sent = sent
 
-    def is_news_of(self, cell: Cell) -> bool:
+    def add_if_changed(self, cell: Cell) -> bool:
         state = hash((cell.label, cell.source, cell.outputs.text))
-        return self.known.is_news(f"{'edit' if cell.is_edited else 'cell'} {cell.key}", str(state))
+        return self.sent.add_if_changed(
+            f"{'edit' if cell.is_edited else 'cell'} {cell.key}", str(state)
+        )
 
     def forget_undone_edits(self, cells: list[Cell]) -> None:
         """The model's latest copy of such a cell is the edit, so it must be told the cell again."""
         for cell in cells:
-            if not cell.is_edited and f"edit {cell.key}" in self.known:
-                del self.known[f"edit {cell.key}"]
-                self.known.pop(f"cell {cell.key}", None)
+            if not cell.is_edited and f"edit {cell.key}" in self.sent:
+                del self.sent[f"edit {cell.key}"]
+                self.sent.pop(f"cell {cell.key}", None)
 
     def take(self, text: str) -> str:
         self.left -= len(text) + 2

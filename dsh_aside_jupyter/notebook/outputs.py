@@ -18,11 +18,6 @@ _KEPT_IMAGES = 4
 _KEPT_DISPLAYS = 5
 
 
-def error_line(error: BaseException) -> str:
-    """Not by `str(error)`, which may be the user's code."""
-    return f"{type(error).__name__}: {' '.join(word for word in error.args if type(word) is str)}"
-
-
 def _joined(text: str | list[str]) -> str:
     """A notebook may store text as a list of lines."""
     return text if isinstance(text, str) else "".join(text)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from ..conversation.surroundings import Content, Image
+from ..probe.masking import Masker
 from . import plain
 from .cells import Cell
-from .masking import Masker
+from .content import Content, Image
 
 
 def fenced(text: str, language: str = "") -> str:

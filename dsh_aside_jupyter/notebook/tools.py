@@ -4,26 +4,25 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Annotated, Literal
 
-from ..config import DshAside
-from ..conversation.reply import MainThread
-from ..conversation.surroundings import Approve, Content, Proposal
+from pydantic import Field
+
 from ..errors import DshError, InputError
 from ..host import loop
-from ..text import one_line
-from . import rendering, variables
+from ..probe.cutting import one_line
+from . import rendering
 from .cells import Cell
-from .declarations import DECLARATIONS
-from .describe import Description
+from .content import Approve, Content, Proposal
 from .document import Document, DocumentUnavailable
-from .expressions import resolve
+from .notebook import Notebook
+from .toolkit import Toolkit
 
-if TYPE_CHECKING:
-    from .kernel import KernelNotebook
+#: All are declared in a chat and in its side conversations alike, so that requests share a prefix.
+TOOLS = Toolkit("notebook_")
+
+CellName = Annotated[str, Field(description="A cell's id, or In[n].")]
 
 _RESULT_LIMIT = 30_000
 _ONLY_RECORDED = "\n[The document is out of reach: only cells that ran in this kernel are known.]"
@@ -34,30 +33,20 @@ _KERNEL_IS_WAITING = (
 
 
 class NotebookTools:
-    """Each public method but `run` is the tool `notebook_<method>`."""
-
-    def __init__(self, notebook: KernelNotebook, approve: Approve) -> None:
+    def __init__(self, notebook: Notebook, approve: Approve) -> None:
         self._notebook = notebook
+        self._inspector = notebook.inspector
         self._approve = approve
-        self._masker = notebook.masker()
+        self._masker = notebook.inspector.masker()
 
-    async def run(self, name: str, arguments: Mapping[str, Any]) -> Content:
-        if not DshAside.instance().context:
-            raise DshError("Refused: the user has turned off access to the notebook.")
-        schema = next((tool["parameters"] for tool in DECLARATIONS if tool["name"] == name), None)
-        if not (schema and isinstance(arguments, Mapping)):
-            raise InputError(f"This kernel cannot run {name} with those arguments.")
-        given = {
-            key: str(arguments[key])
-            for key in schema["properties"]
-            if arguments.get(key) is not None
-        }
-        if missing := [key for key in schema["required"] if key not in given]:
-            raise InputError(f"{name} needs {' and '.join(missing)}.")
-        tool: Callable[..., Awaitable[Content]] = getattr(self, name.removeprefix("notebook_"))
-        return await tool(**given)
+    async def run(self, name: str, arguments: object) -> Content:
+        if name not in TOOLS:
+            raise InputError(f"This notebook has no tool {name}.")
+        return await TOOLS[name].run(self, arguments)
 
+    @TOOLS.add(read_only=True)
     async def list_cells(self, containing: str = "") -> Content:
+        """List the notebook's cells, or those whose source has some text."""
         cells, caveat = await self._cells()
         # Searching the masked text, or a search could spell out a secret letter by letter.
         lines = [
@@ -69,28 +58,33 @@ class NotebookTools:
         listing = self._masker.clip("\n".join(lines), _RESULT_LIMIT) or "No cells."
         return Content(listing + caveat)
 
-    async def read_cell(self, cell: str) -> Content:
+    @TOOLS.add(read_only=True)
+    async def read_cell(self, cell: CellName) -> Content:
+        """Read a cell, with its outputs and plots."""
         found = self._find(cell, *await self._cells())
         if found.id and (document := self._notebook.live_document):
             found = replace(found, outputs=(await document.cell(found.id)).outputs)
         return rendering.in_full(found, self._masker, _RESULT_LIMIT)
 
+    @TOOLS.add(read_only=True)
     async def list_variables(self, containing: str = "") -> Content:
-        chosen = {
-            name: value for name, value in self._notebook.variables().items() if containing in name
-        }
-        lines = list(variables.listing(chosen, "", _RESULT_LIMIT).values())
+        """List the kernel's variables, or those whose name has some text."""
+        chosen = {name for name in self._inspector.variable_names() if containing in name}
+        lines = list(self._inspector.summarise(chosen, "", _RESULT_LIMIT).values())
         if cut := len(chosen) - len(lines):
             lines.append(f"[…{cut} more cut; narrow the list with `containing`…]")
         return Content(self._masker.mask("\n".join(lines)) or "No variables.")
 
+    @TOOLS.add(read_only=True)
     async def describe(self, expression: str) -> Content:
-        find = partial(resolve, expression, self._notebook.variables(), self._masker)
-        return await Description(find, self._masker).content()
+        """Show the values of a variable, or of a part such as df['price']. No calls."""
+        return await Content.described(self._inspector.describe(expression, self._masker))
 
-    async def insert_cell(self, source: str, kind: str = "code", after: str = "") -> Content:
-        if kind not in ("code", "markdown"):
-            raise InputError("kind is code or markdown.")
+    @TOOLS.add(read_only=False)
+    async def insert_cell(
+        self, source: str, kind: Literal["code", "markdown"] = "code", after: CellName = ""
+    ) -> Content:
+        """Insert a cell without running it, by default at the end."""
         document, cells = await self._live_cells()
         previous = self._find(after, cells) if after else None
         place = f"after {previous.label}" if previous else "at the end"
@@ -98,7 +92,9 @@ class NotebookTools:
         cell_id = await document.insert(source, kind, previous.id if previous else None)
         return Content(f"Inserted the cell with id {cell_id}.")
 
-    async def edit_cell(self, cell: str, old_text: str, new_text: str) -> Content:
+    @TOOLS.add(read_only=False)
+    async def edit_cell(self, cell: CellName, old_text: str, new_text: str) -> Content:
+        """Replace text that occurs exactly once in a cell."""
         document, cells = await self._live_cells()
         found = self._find(cell, cells)
         if found.source.count(old_text) != 1 or old_text not in self._masker.mask(found.source):
@@ -110,15 +106,17 @@ class NotebookTools:
         await document.edit(found, source)
         return Content(f"Edited {found.label}, and did not run it.")
 
-    async def run_cell(self, cell: str) -> Content:
+    @TOOLS.add(read_only=False)
+    async def run_cell(self, cell: CellName) -> Content:
+        """Run a cell and return its outputs."""
         document, cells = await self._live_cells()
         found = self._find(cell, cells)
-        if MainThread.waits:
+        if self._inspector.is_waiting_for_answer:
             raise DshError(_KERNEL_IS_WAITING)
         await self._ask(Proposal(f"Run {found.label}.", found.source, found.source))
         running = loop.spawn(document.run(found))
         # A cell that is ahead of ours in the kernel's queue may yet start to wait for us.
-        blocked = loop.spawn(MainThread.changed.until(lambda: MainThread.waits))
+        blocked = loop.spawn(self._inspector.until_waiting_for_answer())
         try:
             await asyncio.wait([running, blocked], return_when=asyncio.FIRST_COMPLETED)
             if not running.done():
@@ -126,7 +124,7 @@ class NotebookTools:
                     "The cell is queued behind one that waits for your answer. Finish now."
                 )
             # The run may have made a secret.
-            return rendering.in_full(running.result(), self._notebook.masker(), _RESULT_LIMIT)
+            return rendering.in_full(running.result(), self._inspector.masker(), _RESULT_LIMIT)
         finally:
             running.cancel()
             blocked.cancel()
@@ -134,7 +132,7 @@ class NotebookTools:
     async def _live_cells(self) -> tuple[Document, list[Cell]]:
         if not (document := self._notebook.document):
             raise DocumentUnavailable
-        return document, self._notebook.recorder.visible(await document.cells())
+        return document, self._inspector.history.visible(await document.cells())
 
     async def _ask(self, proposal: Proposal) -> None:
         if not await self._approve(proposal):
@@ -145,7 +143,7 @@ class NotebookTools:
         if self._notebook.live_document:
             with contextlib.suppress(DocumentUnavailable):
                 return (await self._live_cells())[1], ""
-        return self._notebook.recorder.cells(), _ONLY_RECORDED
+        return self._inspector.history.cells(), _ONLY_RECORDED
 
     def _find(self, name: str, cells: list[Cell], caveat: str = "") -> Cell:
         by_name = {str(cell.number): cell for cell in cells if cell.number}
@@ -153,7 +151,7 @@ class NotebookTools:
         name = name.strip().removeprefix("In[").removesuffix("]")
         # A count goes on naming its cell after that has been run again.
         if name not in by_name and name.isdecimal():
-            earlier = self._notebook.recorder.numbered(int(name))
+            earlier = self._inspector.history.numbered(int(name))
             name = (earlier and earlier.id) or name
         if name not in by_name:
             raise InputError(

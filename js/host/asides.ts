@@ -1,17 +1,7 @@
-import { type Cut, seedOf } from "./cut";
-import type { Dsh, Json, Route, SessionEvent } from "./dsh";
-import { isAside, type Policies, type SidePolicy } from "./policies";
-
-interface NewAside {
-  id: string;
-  parent: string;
-  /** None, if the parent has no history. */
-  cut: Cut | null;
-  route: Route;
-  side: SidePolicy;
-  /** The child's first events of its own. They are in the seed, so creation is all or nothing. */
-  events: Omit<SessionEvent, "seq" | "time">[];
-}
+import { seedOf } from "./cut";
+import type { Dsh, SessionEvent } from "./dsh";
+import { isAside, type Policies } from "./policies";
+import type { NewAside, UnrecordedAside } from "./protocol.generated";
 
 /** Creates asides, and keeps each in DSH's archive except while it runs. */
 export class Asides {
@@ -73,7 +63,13 @@ export class Asides {
   }
 
   /** Archive the parent's idle asides, and give the own events of those not in `known`. */
-  async reconcile({ parent, known }: { parent: string; known: string[] }): Promise<Json[]> {
+  async reconcile({
+    parent,
+    known,
+  }: {
+    parent: string;
+    known: string[];
+  }): Promise<UnrecordedAside[]> {
     const { sessionQuery } = this.dsh.ctx;
     const unknown = [];
     for (const { header } of await sessionQuery.listSessions()) {

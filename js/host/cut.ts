@@ -1,11 +1,5 @@
 import type { Dsh, SessionEvent } from "./dsh";
-
-/** What a side conversation inherits: a session's log through event `seq`, which ends `turns`. */
-export interface Cut {
-  session: string;
-  seq: number;
-  turns: number;
-}
+import type { Cut } from "./protocol.generated";
 
 export function seedOf(dsh: Dsh, events: SessionEvent[], { seq, turns }: Cut) {
   // A Host that is killed loses its last events, and a later turn may get their numbers.

@@ -3,14 +3,10 @@
  * declared here alone: after an upgrade of DSH, this is the file to check against its source.
  */
 
-export type Json = Record<string, unknown>;
-export type Dispose = () => void;
+import type { Json, Route } from "./protocol.generated";
 
-export interface Route {
-  provider: string;
-  model: string;
-  reasoningEffort?: string;
-}
+export type { Json, Route };
+export type Dispose = () => void;
 
 export interface Message {
   role: string;
@@ -18,12 +14,12 @@ export interface Message {
   source: { kind: string; rpcId?: string };
 }
 
-export interface SessionEvent {
+export type SessionEvent = {
   type: string;
   seq: number;
   time: number;
   data: Json;
-}
+};
 
 export interface Header {
   id: string;

@@ -2,19 +2,17 @@
 
 import { createHash } from "node:crypto";
 import { Asides } from "./asides";
+import { Clients } from "./clients";
 import { type Context, liveAgent, load, services } from "./dsh";
 import { installGuards } from "./guards";
 import { admitLeniently } from "./images";
-import { Kernels } from "./kernels";
 import { Lifetime } from "./lifetime";
 import { Policies } from "./policies";
+import { PROTOCOL } from "./protocol.generated";
 import { Records } from "./records";
 import { serve } from "./routes";
 import { Threads } from "./threads";
 import { Turns } from "./turns";
-
-/** Raise it, here and in host/connection.py, when an operation changes. */
-const PROTOCOL = 1;
 
 export const name = "dsh-aside-jupyter";
 export const inject = services;
@@ -22,20 +20,20 @@ export const inject = services;
 export async function apply(ctx: Context, config?: { idleSeconds?: number }): Promise<void> {
   const dsh = await load(ctx);
   const records = new Records(dsh);
-  const kernels = new Kernels();
-  const policies = new Policies(dsh, records, kernels);
+  const clients = new Clients();
+  const policies = new Policies(dsh, records, clients);
   const asides = new Asides(dsh, policies);
   const threads = new Threads(dsh, policies);
   const turns = new Turns(dsh, asides);
-  const lifetime = new Lifetime(dsh, kernels);
+  const lifetime = new Lifetime(dsh, clients);
   const hello = { type: "hello", protocol: PROTOCOL, dsh: dsh.getDshRuntimeVersion() };
 
   installGuards(dsh, policies);
   if (config?.idleSeconds) lifetime.exitWhenIdle(config.idleSeconds);
 
   serve(ctx, {
-    attach: ({ kernel }, signal) => kernels.attach(kernel, hello, signal),
-    answer: (answer) => kernels.answer(answer),
+    attach: ({ client }, signal) => clients.attach(client, hello, signal),
+    answer: (answer) => clients.answer(answer),
     retire: ({ ifUnused }) => lifetime.retire(ifUnused),
     "has-key": async ({ digest }) => {
       const key = await ctx.credentials.resolve("DEEPSEEK_API_KEY");
@@ -47,21 +45,21 @@ export async function apply(ctx: Context, config?: { idleSeconds?: number }): Pr
     "records/list": ({ collection }) => records.list(collection),
     "records/write": async ({ collection, key, value }) => {
       await records.write(collection, key, value);
-      kernels.broadcast({ type: "record", collection, key, value });
+      clients.broadcast({ type: "record", collection, key, value });
     },
 
-    govern: ({ owner, policy }) => {
-      kernels.own(owner);
+    "set-policy": ({ owner, policy }) => {
+      clients.own(owner);
       return policies.store(owner.session, policy);
     },
     "change-directory": async ({ session, cwd }) => {
       await ctx.workingDirectory.set(await liveAgent(dsh, session), cwd);
     },
     prompt: (body, signal) => {
-      if (body.owner) kernels.own(body.owner);
+      if (body.owner) clients.own(body.owner);
       return turns.prompt(body, signal);
     },
-    unstage: ({ requestId }) => turns.unstage(requestId),
+    "drop-context": ({ requestId }) => turns.unstage(requestId),
     wake: ({ session }) => turns.wake(session),
     "select-model": ({ session, route }) => turns.selectModel(session, route),
 

@@ -1,5 +1,5 @@
+import type { Clients } from "./clients";
 import { awaitsUser, type Dsh } from "./dsh";
-import type { Kernels } from "./kernels";
 
 /** Knows whether the Host is in use, and ends an embedded one that has long not been. */
 export class Lifetime {
@@ -7,7 +7,7 @@ export class Lifetime {
 
   constructor(
     private readonly dsh: Dsh,
-    private readonly kernels: Kernels,
+    private readonly clients: Clients,
   ) {}
 
   /** A turn that waits for a person does not count: with no kernel it would wait for ever. */
@@ -30,11 +30,11 @@ export class Lifetime {
     // The kernel that read our address from stdout has closed its end.
     process.stdout.on("error", () => {});
     const timer = setTimeout(() => {
-      if (this.kernels.count > 0) return;
+      if (this.clients.count > 0) return;
       if (this.working) timer.refresh();
       else this.exit();
     }, seconds * 1000);
-    this.kernels.on("change", () => timer.refresh());
+    this.clients.on("change", () => timer.refresh());
     ctx.on("agent/status", () => timer.refresh());
     ctx.effect(() => () => clearTimeout(timer));
   }
@@ -42,7 +42,7 @@ export class Lifetime {
   /** Exit unless that would cut work short or, with `ifUnused`, take the Host from a kernel. */
   retire(ifUnused: boolean): boolean {
     const running = this.dsh.ctx.agents.list().some((agent) => agent.status === "running");
-    if (this.working || (this.kernels.count > 0 && (ifUnused || running))) return false;
+    if (this.working || (this.clients.count > 0 && (ifUnused || running))) return false;
     // Later, so that the answer gets out first.
     setTimeout(() => this.exit(), 10);
     return true;

@@ -1,28 +1,16 @@
+import type { Clients } from "./clients";
 import type { Agent, Context, Dispose, Dsh, Execution, Header, Json } from "./dsh";
 import { admitLeniently } from "./images";
-import type { Kernels } from "./kernels";
+import {
+  ASIDE_PREFIX,
+  type ChatPolicy,
+  type Declaration,
+  type Owner,
+  type SidePolicy,
+} from "./protocol.generated";
 import type { Records } from "./records";
 
-/** The id alone marks an aside, so that one whose policy is lost may run no tool at all. */
-export const isAside = (sessionId: string) => sessionId.startsWith("jupyter-aside-");
-
-/** What Python has decided for a main chat. Its asides and subagents fall under it too. */
-export interface ChatPolicy {
-  /** The notebook tools to declare. Their calls are relayed to the kernel. */
-  tools: Json[];
-  /** Files that DSH's file tools must neither show nor change, and what to say instead. */
-  hidden: string[];
-  hiddenNote: string;
-  /** Tools that need approval while the sandbox is read-only. */
-  ask: string[];
-}
-
-/** What Python has decided for a side conversation. */
-export interface SidePolicy {
-  allow: string[];
-  /** With no history to share a prefix with: the whole system prompt. */
-  system?: string | null;
-}
+export const isAside = (sessionId: string) => sessionId.startsWith(ASIDE_PREFIX);
 
 /** Stores the policies, finds the ones that govern an agent, and declares its tools. */
 export class Policies {
@@ -32,7 +20,7 @@ export class Policies {
   constructor(
     private readonly dsh: Dsh,
     private readonly records: Records,
-    private readonly kernels: Kernels,
+    private readonly clients: Clients,
   ) {
     dsh.ctx.on("agent/created", ({ agent }) => this.equip(agent));
     for (const agent of dsh.ctx.agents.list()) this.equip(agent);
@@ -50,12 +38,12 @@ export class Policies {
 
   sideOf(agent: Agent): SidePolicy | undefined {
     if (!isAside(agent.id)) return this.standIns.get(agent)?.side;
-    return this.stored(agent.id) ?? { allow: [] };
+    return this.stored(agent.id) ?? { allow: [], system: null };
   }
 
-  governStandIn(agent: Agent, chat: ChatPolicy, side: SidePolicy, kernel: string): void {
+  governStandIn(agent: Agent, chat: ChatPolicy, side: SidePolicy, owner: Owner): void {
     this.standIns.set(agent, { chat, side });
-    for (const tool of chat.tools) this.declare(agent.ctx, tool, () => kernel);
+    for (const tool of chat.tools) this.declare(agent.ctx, tool, () => owner);
   }
 
   private equip(agent: Agent): void {
@@ -65,7 +53,7 @@ export class Policies {
     const previous = this.declared.get(agent);
     if (previous?.tools === JSON.stringify(tools)) return;
     for (const undo of previous?.undo ?? []) undo();
-    const owner = () => this.kernels.ownerOf(this.rootOf(agent.session.header));
+    const owner = () => this.clients.ownerOf(this.rootOf(agent.session.header));
     const undo = side?.system ? this.narrow(agent, side.system, side.allow) : [];
     undo.push(...tools.map((tool) => this.declare(agent.ctx, tool, owner)));
     this.declared.set(agent, { tools: JSON.stringify(tools), undo });
@@ -87,12 +75,12 @@ export class Policies {
     ];
   }
 
-  private declare(scope: Context, tool: Json, kernel: () => string | undefined): Dispose {
+  private declare(scope: Context, tool: Declaration, owner: () => Owner | undefined): Dispose {
     return scope.tools.register({
       ...tool,
       output: { schema: { type: "array" }, render: (_: unknown, content: Json[]) => content },
       execute: async (_: unknown, call: Execution) => {
-        const { content = [], isError } = await this.kernels.relay(kernel(), call);
+        const { content = [], isError } = await this.clients.relay(owner(), call);
         if (isError) throw new Error(content.map((block) => block.text).join("\n"));
         return admitLeniently(this.dsh, content);
       },

@@ -1,20 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import { type Cut, seedOf } from "./cut";
-import type { Agent, Dsh, Json, Message, Route } from "./dsh";
-import type { ChatPolicy, Policies, SidePolicy } from "./policies";
-
-/** Everything that the Host needs to act for a thread, since it remembers nothing of one. */
-interface Thread {
-  kernel: string;
-  cut: Cut | null;
-  route: Route;
-  cwd: string;
-  preset: string | null;
-  chat: ChatPolicy;
-  side: SidePolicy;
-}
+import { seedOf } from "./cut";
+import type { Agent, Dsh, Execution, Json, Message } from "./dsh";
+import type { Policies } from "./policies";
+import type { Cut, Thread, ToolCall, ToolOutcome } from "./protocol.generated";
 
 interface Prefix {
   messages: Message[];
@@ -34,13 +24,14 @@ export class Threads {
   ) {}
 
   async *generate(
-    body: Thread & { messages: Message[]; declare: boolean },
+    body: { thread: Thread; messages: Message[]; declare: boolean },
     signal: AbortSignal,
   ): AsyncGenerator<Json> {
     const { ctx } = this.dsh;
-    const { route } = body;
+    const { thread } = body;
+    const { route, cut } = thread;
     const { messages, ...declarations } =
-      (body.cut && (await this.inherited(body.cut))) || (await this.fresh(body));
+      (cut && (await this.inherited(cut))) || (await this.fresh(thread));
     const assembler = new this.dsh.BlockAssembler();
     // With no session id, DSH's adapters neither log the call nor attach a session log to it.
     for await (const chunk of ctx.llm.stream({
@@ -62,16 +53,20 @@ export class Threads {
   }
 
   runTool(
-    body: Thread & { call: { callId: string; name: string; arguments: Json } },
+    { thread, call }: { thread: Thread; call: ToolCall },
     signal: AbortSignal,
-  ): Promise<Json> {
+  ): Promise<ToolOutcome> {
     const { ctx } = this.dsh;
-    return this.asStandIn(body, async (agent) => {
+    return this.asStandIn(thread, async (agent) => {
       const leave = ctx.sessions.enter(agent.session);
       const spillRoot = ctx.get("spillStore")?.root;
       const spill = spillRoot && this.dsh.sessionDir(spillRoot, agent.id);
       try {
-        const { content, isError } = await ctx.tools.execute({ ...body.call, agent, signal });
+        const { content, isError } = await ctx.tools.execute({
+          ...call,
+          agent,
+          signal,
+        } as Execution);
         return { content, isError, spilled: Boolean(spill && existsSync(spill)) };
       } finally {
         leave();
@@ -132,7 +127,7 @@ export class Threads {
     agent.ctx = scope.ctx;
     try {
       await ctx.agentPresets.mount(scope.ctx, thread.preset ?? undefined);
-      this.policies.governStandIn(agent, thread.chat, thread.side, thread.kernel);
+      this.policies.governStandIn(agent, thread.chat, thread.side, thread.owner);
       return await act(agent);
     } finally {
       await scope.dispose();

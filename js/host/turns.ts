@@ -1,11 +1,7 @@
 import type { Asides } from "./asides";
 import { type Dsh, type Json, liveAgent, type Message, type Route } from "./dsh";
 import { admitLeniently } from "./images";
-
-interface Prompt {
-  request: Json & { sessionId: string; requestId: string };
-  context: Json[];
-}
+import { CONTEXT_SOURCE, type Prompt } from "./protocol.generated";
 
 /** Starts turns with notebook context, and changes the model of one session alone. */
 export class Turns {
@@ -32,12 +28,15 @@ export class Turns {
     });
   }
 
-  async prompt({ request, context }: Prompt, signal: AbortSignal): Promise<void> {
+  async prompt(
+    { request, context }: { request: Prompt; context: Json[] },
+    signal: AbortSignal,
+  ): Promise<void> {
     const { ctx } = this.dsh;
     const { sessionId, requestId } = request;
     if (context.length > 0) {
       const content = await admitLeniently(this.dsh, context);
-      const source = { kind: "jupyter", rpcId: requestId };
+      const source = { kind: CONTEXT_SOURCE, rpcId: requestId };
       this.staged.set(requestId, this.dsh.createUserMessage({ content, source }));
     }
     // With no zone, DSH tells the model to ask about every date. This one is the notebook's own.

@@ -12,7 +12,7 @@ export const SIDEBAR = "sidebar";
 const STAMP = "dsh_aside";
 const LATE_REPEAT_MS = 60_000;
 // No statement, and no exception, so that it leaves no trace in the user's namespace.
-const GREETING = `__import__("dsh_aside_jupyter.widgets.bridge", fromlist=["_"]).greet() if __import__("importlib.util").util.find_spec("dsh_aside_jupyter") else "missing"`;
+const GREETING = `__import__("dsh_aside_jupyter.ipython.greeting", fromlist=["_"]).greet() if __import__("importlib.util").util.find_spec("dsh_aside_jupyter") else "missing"`;
 
 type FromKernel = Partial<{
   to: string;

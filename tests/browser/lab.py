@@ -20,7 +20,7 @@ from ..support.kernels import OLDER_IPYKERNEL
 LOAD = "%load_ext dsh_aside_jupyter"
 # As VS Code and Colab would, offer the widget nothing of JupyterLab's.
 WITHHOLD_KERNEL = (
-    "import dsh_aside_jupyter.widgets.view as v; v.SurfaceView._has_bridge.get = lambda *_: False"
+    "import dsh_aside_jupyter.ipython.view as v; v.SurfaceView._has_bridge.get = lambda *_: False"
 )
 _ACTIVATE = "panel.content.activeCellIndex = arg; panel.content.deselectAll()"
 _SETTINGS = {

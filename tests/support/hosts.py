@@ -7,10 +7,10 @@ import subprocess
 
 import zstandard
 
-from dsh_aside_jupyter import runtime
 from dsh_aside_jupyter.host import loop
 from dsh_aside_jupyter.host.address import Address
 from dsh_aside_jupyter.host.embedded import EmbeddedHost, Running, runtime_path
+from dsh_aside_jupyter.ipython import runtime
 
 from . import until
 
@@ -40,10 +40,10 @@ class Home:
         EmbeddedHost(self.path).stop_all()
 
     def close(self):
-        for hub in runtime.active_hubs():
-            source = hub.connection.source
+        for session in runtime.active_sessions():
+            source = session.host.connection.source
             if isinstance(source, Address) or source.host.home == self.path:
-                loop.run(hub.close())
+                loop.run(session.host.close())
         self.stop_host()
 
     def session_ids(self):

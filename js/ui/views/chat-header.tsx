@@ -1,18 +1,12 @@
 import { useEffect, useState } from "preact/hooks";
 import { useEnvironment } from "../environment";
-import { ROOT } from "../protocol";
+import { type ChatEntry, ROOT } from "../protocol";
 import type { Pane } from "../store";
 import { t } from "../strings";
 import { download } from "../transfer";
 import { RenameForm } from "./form";
 import { Setup } from "./setup";
 import { Time } from "./time";
-
-interface Listed {
-  id: string;
-  title: string;
-  updatedAt: number;
-}
 
 type Sheet = "rename" | "chats" | "providers";
 
@@ -82,9 +76,9 @@ export function ChatHeader({ pane }: { pane: Pane }) {
 
 function ChatList({ done }: { done(): void }) {
   const { store, attempt } = useEnvironment();
-  const [chats, setChats] = useState<Listed[]>();
+  const [chats, setChats] = useState<ChatEntry[]>();
   const [filter, setFilter] = useState("");
-  useEffect(() => void attempt(store.act<Listed[]>("list_chats")).then(setChats), []);
+  useEffect(() => void attempt(store.act<ChatEntry[]>("list_chats")).then(setChats), []);
   const matching = chats?.filter(({ title }) =>
     title.toLowerCase().includes(filter.trim().toLowerCase()),
   );

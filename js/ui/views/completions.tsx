@@ -1,12 +1,8 @@
 import { useEffect, useId, useState } from "preact/hooks";
 import { useEnvironment } from "../environment";
+import type { Completion } from "../protocol";
 import type { Pane } from "../store";
 import { t } from "../strings";
-
-interface Option {
-  text: string;
-  detail: string;
-}
 
 /** A command at the very start, or a mention anywhere. */
 const WORD = /^\/[a-z-]*$|(?<![\w@])@[^\s@]*$/;
@@ -20,14 +16,14 @@ export function useCompletions(
   const { store } = useEnvironment();
   const id = useId();
   const word = WORD.exec(beforeCaret.slice(-300))?.[0];
-  const [found, setFound] = useState<{ word: string; options: Option[] }>();
+  const [found, setFound] = useState<{ word: string; options: Completion[] }>();
   const [chosen, choose] = useState(0);
 
   useEffect(() => {
     let isCurrent = true;
     choose(0);
     if (!word) return setFound(undefined);
-    store.act<Option[]>("complete", { pane: pane.id, word }).then(
+    store.act<Completion[]>("complete", { pane: pane.id, word }).then(
       (options) => isCurrent && setFound({ word, options }),
       // Completion is a help, and not worth an error message.
       () => setFound(undefined),
@@ -38,7 +34,7 @@ export function useCompletions(
   }, [word]);
 
   const options = (word && found?.word === word && found.options) || [];
-  const accept = ({ text }: Option) =>
+  const accept = ({ text }: Completion) =>
     word && replace(word, text.endsWith("/") ? text : `${text} `);
 
   /** True if the key was meant for the list. */

@@ -1,0 +1,1 @@
+"""The main chat and its side conversations."""

@@ -1,0 +1,67 @@
+"""What we tell the model."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from ...probe.cutting import clip, one_line
+from ...text import MARKDOWN_CODE
+from ...transcript.messages import Message, ToolPart
+
+SYSTEM = (
+    "You answer a side question for someone who works in a Jupyter notebook. Be direct and"
+    " brief, and use Markdown. You cannot change files or run code."
+)
+NO_TOOLS_NOW = "No tool can run now. Answer in words, from what you already have."
+SPILL_REMOVED = "The full result was not kept. Narrow the search to see more."
+HIDDEN_NOTEBOOK = (
+    "This is the open notebook, which file tools may neither read nor change. Use"
+    " notebook_list_cells, notebook_read_cell and the other notebook tools."
+)
+
+_TOOL_MARKUP = re.compile(
+    r"<[|｜]+\s*(?:DSML|tool[▁_]call)|<(?:tool_call|function_calls)>|<invoke name=|\[TOOL_CALLS\]"
+)
+
+
+def has_tool_markup(text: str) -> bool:
+    """Whether the model wrote a tool call as text. Showing one as code is not that."""
+    return bool(_TOOL_MARKUP.search(MARKDOWN_CODE.sub("", text)))
+
+
+def boundary(allowed: Sequence[str]) -> str:
+    tools = (
+        f"Of the declared tools only these will run: {', '.join(allowed)}. Any other is refused."
+        if allowed
+        else "No tool will run, so call none."
+    )
+    return (
+        "<side-conversation>\nFrom here on this is a read-only side conversation, which the main"
+        " agent will never see. Any history above is for reference: do not resume or continue"
+        f" its work. Answer only what the user asks now. {tools}\n</side-conversation>"
+    )
+
+
+def digest(running: Sequence[Message]) -> str:
+    """A short account of the main chat's unfinished turn."""
+    asked = [f"The user asked: {clip(m.text, 800)}" for m in running if m.role == "user"]
+    calls = [part for m in running for part in m.parts if isinstance(part, ToolPart)]
+    tools = [f"Tool {c.name} ({c.state}): {one_line(c.arguments, 120)}" for c in calls[-6:]]
+    said = "\n".join(m.text for m in running if m.role == "assistant").strip()
+    answer = f"The answer so far: {clip(said, 1600)}" if said else "There is no answer yet."
+    lines = "\n".join([*asked[:3], *tools, answer])
+    return (
+        "<running-turn>\nThe main agent is still working on another turn. This is a digest of it,"
+        f" for reference only.\n{lines}\n</running-turn>"
+    )
+
+
+def quotation(text: str, source: str) -> str:
+    return f"The user is asking about this passage of {source}:\n<quote>\n{text}\n</quote>"
+
+
+def quoted_in(context: str) -> str:
+    """The inverse of `quotation`."""
+    found = re.search(r":\n<quote>\n(.*)\n</quote>", context, re.DOTALL)
+    return found[1] if found else ""

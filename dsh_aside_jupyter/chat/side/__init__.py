@@ -1,0 +1,1 @@
+"""Asides, `%side` and `%btw`."""

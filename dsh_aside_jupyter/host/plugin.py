@@ -1,0 +1,89 @@
+"""Typed calls to our plugin. js/host/index.ts serves them."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncGenerator, Sequence
+from typing import cast
+
+from .connection import Connection
+from .protocol import (
+    ChatPolicy,
+    Json,
+    NewAside,
+    Owner,
+    Prompt,
+    Thread,
+    ToolCall,
+    ToolOutcome,
+    UnrecordedAside,
+)
+from .wire import Route
+
+
+class Plugin:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    async def set_policy(self, owner: Owner, policy: ChatPolicy) -> None:
+        await self._call("set-policy", owner=owner, policy=policy)
+
+    async def change_directory(self, session: str, cwd: str) -> None:
+        await self._call("change-directory", session=session, cwd=cwd)
+
+    async def select_model(self, session: str, route: Route) -> None:
+        """Unlike DSH's own call, this leaves the Host's default alone."""
+        await self._call("select-model", session=session, route=route.to_wire())
+
+    async def prompt(self, request: Prompt, context: Sequence[Json], owner: Owner | None) -> None:
+        """Queue a question. Its `context` is added when its turn begins."""
+        await self._call("prompt", request=request, context=context, owner=owner)
+
+    async def drop_context(self, request_id: str) -> None:
+        await self._call("drop-context", requestId=request_id)
+
+    async def wake(self, session: str) -> None:
+        """Run the queue, which DSH leaves waiting after a turn that did not complete."""
+        await self._call("wake", session=session)
+
+    async def hold_tool_call(self, call_id: str) -> None:
+        """Lift the time limit of a relayed call, which now waits for the user."""
+        await self._call("answer", id=call_id)
+
+    async def answer_tool_call(
+        self, call_id: str, content: Sequence[Json], *, is_error: bool
+    ) -> None:
+        await self._call("answer", id=call_id, content=content, isError=is_error)
+
+    async def create_aside(self, aside: NewAside) -> None:
+        await self._call("asides/create", **aside)
+
+    async def reconcile_asides(self, parent: str, known: list[str]) -> list[UnrecordedAside]:
+        """Archive the parent's idle asides, and return those that are not `known`."""
+        return cast(
+            "list[UnrecordedAside]",
+            await self._call("asides/reconcile", parent=parent, known=known),
+        )
+
+    async def store_images(self, content: Sequence[Json], *, is_context: bool) -> list[Json]:
+        """The same content, with references in place of the images' data."""
+        return cast(
+            "list[Json]", await self._call("threads/admit", content=content, isContext=is_context)
+        )
+
+    async def read_image(self, reference: Json) -> str:
+        """As base64."""
+        return str(await self._call("threads/image", image=reference))
+
+    async def generate(
+        self, thread: Thread, messages: list[Json], *, declare: bool
+    ) -> AsyncGenerator[Json, None]:
+        """The chunks of one model call, and then its whole message."""
+        return await self._connection.plugin_stream(
+            "threads/generate", thread=thread, messages=messages, declare=declare
+        )
+
+    async def run_tool(self, thread: Thread, call: ToolCall) -> ToolOutcome:
+        return cast("ToolOutcome", await self._call("threads/run-tool", thread=thread, call=call))
+
+    async def _call(self, operation: str, /, **body: object) -> object:
+        return await self._connection.plugin(operation, **body)

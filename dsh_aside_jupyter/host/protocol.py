@@ -1,0 +1,116 @@
+"""What we and our plugin say to each other. The plugin's TypeScript types are made from these.
+
+That happens while the package is built, so this module imports the standard library alone.
+"""
+
+from typing import Any, Literal, TypedDict
+
+Json = dict[str, Any]
+
+#: Raise it when an operation of the plugin changes.
+PROTOCOL = 2
+#: The id alone marks an aside, so that the plugin guards it whatever else is lost.
+ASIDE_PREFIX = "jupyter-aside-"
+#: The `source.kind` of the context that we attach to a question.
+CONTEXT_SOURCE = "jupyter"
+
+
+class _Effort(TypedDict, total=False):
+    reasoningEffort: str
+
+
+class Route(_Effort):
+    provider: str
+    model: str
+
+
+class Declaration(TypedDict):
+    """A tool as the model sees it."""
+
+    name: str
+    description: str
+    parameters: Json
+
+
+class ChatPolicy(TypedDict):
+    """The rules of a main chat. Its asides and subagents fall under them too."""
+
+    #: The notebook tools. Their calls are relayed to the chat's owner.
+    tools: list[Declaration]
+    #: Files that DSH's file tools must neither show nor change, and what to say instead.
+    hidden: list[str]
+    hiddenNote: str
+    #: Tools that need approval while the sandbox is read-only.
+    ask: list[str]
+
+
+class SidePolicy(TypedDict):
+    """The rules of a side conversation."""
+
+    allow: list[str]
+    #: The whole system prompt, if there is no history to share a prefix with.
+    system: str | None
+
+
+class Owner(TypedDict):
+    """The client, and the notebook within it, that serve the notebook tools of a chat."""
+
+    session: str
+    client: str
+    notebook: str
+
+
+class Cut(TypedDict):
+    """What a side conversation inherits: a log through event `seq`, which ends `turns` turns."""
+
+    session: str
+    seq: int
+    turns: int
+
+
+class Thread(TypedDict):
+    """All that the Host needs to act for a thread, since it remembers nothing of one."""
+
+    owner: Owner
+    cut: Cut | None
+    route: Route
+    cwd: str
+    preset: str | None
+    chat: ChatPolicy
+    side: SidePolicy
+
+
+class ToolCall(TypedDict):
+    callId: str
+    name: str
+    arguments: Any
+
+
+class ToolOutcome(TypedDict):
+    content: list[Json]
+    isError: bool
+    #: Whether DSH put the rest of a long result in a file, which has since been deleted.
+    spilled: bool
+
+
+class NewAside(TypedDict):
+    id: str
+    parent: str
+    cut: Cut | None
+    route: Route
+    side: SidePolicy
+    #: The child's first events of its own. They are in its seed, so creation is all or nothing.
+    events: list[Json]
+
+
+class UnrecordedAside(TypedDict):
+    id: str
+    createdAt: float
+    events: list[Json]
+
+
+class Prompt(TypedDict):
+    sessionId: str
+    requestId: str
+    mode: Literal["queue"]
+    content: list[Json]

@@ -1,0 +1,1 @@
+"""The home in a kernel or a script: magics, the anywidget, and the recorder of cells."""

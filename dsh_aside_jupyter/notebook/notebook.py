@@ -1,0 +1,26 @@
+"""One notebook: its file, its kernel and its live document."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .document import Document
+    from .inspector import Inspector
+
+
+@dataclass(eq=False)
+class Notebook:
+    path: Path | None
+    inspector: Inspector
+    #: The live document, while our JupyterLab extension offers it.
+    document: Document | None = None
+    #: The id of the chat that the notebook's metadata names. It survives a move of the file.
+    stamp: str | None = None
+
+    @property
+    def live_document(self) -> Document | None:
+        """The document, unless its page has stopped answering."""
+        return self.document if self.document and self.document.is_answering else None

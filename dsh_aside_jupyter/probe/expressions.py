@@ -1,0 +1,69 @@
+"""A variable's name with attribute and index steps. Nothing is called, and nothing evaluated."""
+
+from __future__ import annotations
+
+import ast
+import types
+from collections.abc import Mapping
+from typing import Any
+
+from .masking import MASK, Masker, looks_secret
+from .variables import type_name
+
+_GRAMMAR = "Give a variable's name, with .attribute and [literal] steps only."
+# These lead to the shell's history or to side threads, and so to side questions.
+_SEALED_PACKAGES = ("dsh_aside_jupyter", "IPython", "ipykernel")
+_SEALED_TYPES = (types.FrameType, types.TracebackType)
+
+
+class NotDescribable(Exception):
+    """The expression names nothing that may be described. The message is for the model."""
+
+
+def resolve(expression: str, variables: Mapping[str, object], masker: Masker) -> object:
+    try:
+        tree = ast.parse(expression.strip(), mode="eval")
+    except (SyntaxError, ValueError, RecursionError):
+        raise NotDescribable(_GRAMMAR) from None
+    return _value(tree.body, variables, masker)
+
+
+def _value(node: ast.expr, variables: Mapping[str, object], masker: Masker) -> Any:
+    match node:
+        case ast.Name(name):
+            if name not in variables:
+                raise NotDescribable(f"There is no variable {name}.")
+            value = variables[name]
+        case ast.Attribute(parent, name) if not name.startswith("_"):
+            owner = _value(parent, variables, masker)
+            if isinstance(owner, types.ModuleType):
+                raise NotDescribable("The contents of modules are not described.")
+            value = getattr(owner, name)
+        case ast.Subscript(parent, index):
+            owner, key = _value(parent, variables, masker), _index(index)
+            # Masked first, since a slice of a secret no longer looks like one.
+            owner = masker.mask(owner) if isinstance(owner, str) else owner
+            value = owner[key]
+            name = key if isinstance(key, str) else ""
+        case _:
+            raise NotDescribable(_GRAMMAR)
+    is_namespace = type(value) is dict and "_ih" in value
+    if is_namespace or type_name(value)[0] in _SEALED_PACKAGES or isinstance(value, _SEALED_TYPES):
+        raise NotDescribable(
+            "That belongs to the shell or to a conversation, and is not described."
+        )
+    return MASK if isinstance(value, str | bytes) and looks_secret(name) else value
+
+
+def _index(node: ast.expr | None) -> Any:
+    match node:
+        case None:
+            return None
+        case ast.Slice(lower, upper, step):
+            return slice(_index(lower), _index(upper), _index(step))
+        case ast.Tuple(items):
+            return tuple(map(_index, items))
+    try:
+        return ast.literal_eval(node)
+    except ValueError:
+        raise NotDescribable(_GRAMMAR) from None

@@ -1,0 +1,131 @@
+"""The JSON that the browser gets."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import asdict
+from typing import cast
+
+from ..chat.anchor import Anchor
+from ..chat.asking.interactions import Interaction
+from ..chat.conversation import Conversation
+from ..chat.main import MainChat
+from ..chat.rail import AsideRecord
+from ..chat.side.aside import AsideChat
+from ..models.catalog import Listed
+from ..models.servers import is_added_server, real_window
+from ..notebook.content import IMAGE_LEFT_OUT
+from ..probe.cutting import clip
+from ..transcript.gists import gist_of
+from ..transcript.messages import ImagePart, Message, Part, TextPart, ToolPart, text_of
+from . import protocol
+from .diffs import change_of, diff
+
+_TOOL_TEXT_LIMIT = 50_000
+_PRESENTED = re.compile(r"^Presented (.+)", re.MULTILINE)
+
+
+def message_shape(message: Message) -> protocol.Message:
+    return {
+        "id": message.id,
+        "role": message.role,
+        "turn": message.turn,
+        "state": message.state,
+        "notice": message.notice,
+        "parts": [part_shape(part) for part in message.parts],
+        "hasContext": bool(message.context),
+        "lacksImage": IMAGE_LEFT_OUT in text_of(message.context),
+    }
+
+
+def part_shape(part: Part) -> protocol.Part:
+    match part:
+        case TextPart():
+            return {"kind": part.kind, "text": part.text}
+        case ImagePart():
+            return {"kind": "image", "image": cast("protocol.StoredImage", part.image)}
+        case ToolPart():
+            return {
+                "kind": "tool",
+                "name": part.name,
+                "state": part.state,
+                "gist": gist_of(part),
+                "arguments": clip(part.arguments, _TOOL_TEXT_LIMIT),
+                "result": clip(part.result, _TOOL_TEXT_LIMIT),
+                "images": cast("list[protocol.StoredImage]", part.images),
+                "diff": change_of(part.name, part.arguments, part.hunks),
+                "files": _presented(part),
+            }
+
+
+def _presented(call: ToolPart) -> list[str]:
+    is_presenting = (call.name, call.state) == ("present", "done")
+    return _PRESENTED.findall(call.result) if is_presenting else []
+
+
+def interaction_shape(interaction: Interaction) -> protocol.Interaction:
+    proposal = interaction.proposal
+    return {
+        "id": interaction.id,
+        "tool": interaction.tool,
+        "reason": interaction.reason,
+        # Never cut: the user is about to allow exactly this.
+        "arguments": interaction.arguments,
+        "diff": (
+            diff(proposal.before, proposal.after)
+            if proposal
+            else change_of(interaction.tool, interaction.arguments, [])
+        ),
+        "questions": cast("list[protocol.Question]", interaction.questions),
+        "isPrompting": interaction.is_prompting,
+    }
+
+
+def conversation_shape(conversation: Conversation) -> protocol.ConversationState:
+    facts, route = conversation.fold.facts, conversation.route
+    errors = {key: str(each.error) for key, each in conversation.pending.items() if each.error}
+    shape: protocol.ConversationState = {
+        "conversation": conversation.id,
+        "exists": bool(conversation.fold.turn),
+        "kind": conversation.kind,
+        "status": conversation.status,
+        "model": route.key if route else None,
+        "effort": route.reasoning_effort if route else None,
+        "usage": cast("protocol.Usage", asdict(facts.usage)),
+        "contextTokens": facts.context_tokens,
+        "contextWindow": real_window(route, facts.context_window) if route else 0,
+        "waiting": [{**message_shape(m), "error": errors.get(m.id)} for m in conversation.waiting],
+        "interactions": [interaction_shape(each) for each in conversation.interactions],
+    }
+    match conversation:
+        case MainChat():
+            shape |= {"title": facts.title, "permission": conversation.permission}
+            shape |= {"exists": conversation.exists, "outage": str(conversation.outage or "")}
+        case AsideChat():
+            shape |= {
+                "anchor": _anchor_shape(conversation.anchor),
+                "exists": not conversation.is_draft,
+            }
+            shape |= {"outage": str(conversation.outage or "")}
+    return shape
+
+
+def _anchor_shape(anchor: Anchor) -> protocol.Anchor:
+    return cast("protocol.Anchor", anchor.to_wire())
+
+
+def aside_shape(aside_id: str, record: AsideRecord) -> protocol.AsideEntry:
+    anchor = _anchor_shape(record.anchor)
+    return {"id": aside_id, "title": record.title, "updatedAt": record.updated_at, "anchor": anchor}
+
+
+def model_shape(listed: Listed) -> protocol.Model:
+    reasoning = listed.model.reasoning
+    return {
+        "key": listed.route.key,
+        "name": listed.model.name,
+        "provider": listed.provider_name,
+        "server": listed.provider if is_added_server(listed.provider) else None,
+        "efforts": listed.efforts,
+        "defaultEffort": reasoning.default_effort if reasoning else None,
+    }
