@@ -12,7 +12,8 @@ from typing import Any, TypeVar
 from ..errors import DshError, HostError, HostUnavailable, PluginMissing
 from . import loop
 from .address import Address
-from .embedded import RUNTIME_VERSION, kernel_key
+from .deepseek import kernel_key
+from .embedded import RUNTIME_VERSION
 from .launcher import Launcher
 from .link import WRITER_HELD, Link, LinkLost
 from .protocol import PROTOCOL, Json

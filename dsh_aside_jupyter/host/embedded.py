@@ -18,6 +18,7 @@ from filelock import FileLock
 from ..errors import HostUnavailable
 from . import patch
 from .address import Address
+from .deepseek import gateway_url, kernel_key
 
 RUNTIME_VERSION = "0.2.1rc2"
 _BOOT_SECONDS = 60
@@ -91,7 +92,7 @@ class EmbeddedHost:
     def __init__(self, home: Path | None = None) -> None:
         self.home = home or default_home()
         self._folder = self.home / "jupyter" / "hosts"
-        self._base_url = os.environ.get("DEEPSEEK_BASE_URL", "")
+        self._base_url = gateway_url()
         name = digest(sys.prefix.encode(), self._base_url.encode())
         self._record = self._folder / f"{name}.json"
         #: The same for every kernel that shares this Host.
@@ -205,10 +206,6 @@ if sys.platform == "win32":
     _DETACHED = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
 else:
     _DETACHED = 0
-
-
-def kernel_key() -> str:
-    return os.environ.get("DEEPSEEK_API_KEY", "").strip()
 
 
 def _build() -> str:

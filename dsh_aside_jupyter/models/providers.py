@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from ..errors import HostError, InputError
 from ..host.connection import Connection
-from ..host.embedded import kernel_key
+from ..host.deepseek import kernel_key
 from ..host.wire import Route
 from .catalog import Models
 from .servers import _SERVER_PREFIX, ModelInfo, _key_reference, is_added_server, register_server

@@ -49,8 +49,9 @@ class Capture:
         self._recent = ran[-_RECENT_CELLS:]
         self._failed = next((cell for cell in reversed(ran) if cell.outputs.error), None)
         self._names = set(inspector.variable_names())
+        error = self._failed.outputs.error[-500:] if self._failed else ""
         code = " ".join(
-            [question[:5000], *(cell.source[:2000] for cell in reversed(self._recent[-5:]))]
+            [question[:5000], error, *(cell.source[:2000] for cell in reversed(self._recent[-5:]))]
         )
         self._variables = inspector.summarise(self._names, code, budget // 4)
         folder = notebook.path.parent if notebook.path else Path()

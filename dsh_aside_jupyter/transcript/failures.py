@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from ..errors import DISK_FULL
-from ..host.embedded import kernel_key
+from ..host.deepseek import kernel_key
 from ..host.wire import Ending, Failure
 from ..probe.cutting import one_line
 
