@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -19,8 +20,7 @@ from .errors import InputError
 from .host import loop
 from .host.protocol import ASIDE_PREFIX
 from .host.wire import SessionSummary
-from .models.providers import provider_at
-from .models.servers import ModelInfo
+from .models.servers import provider_at
 from .transcript.messages import Message, Usage
 
 C = TypeVar("C", bound=Conversation)
@@ -208,13 +208,20 @@ class Client:
         self._host = notebook_session.host
 
     def create_session(
-        self, cwd: str | os.PathLike[str] = ".", *, permission: str | None = None
+        self,
+        cwd: str | os.PathLike[str] = ".",
+        *,
+        permission: str | None = None,
+        agent_preset: str | None = None,
     ) -> Session:
-        """`permission` is `read-only` (the default), `workspace-write` or `danger-full-access`."""
+        """`permission` is `read-only` (the default), `workspace-write` or `danger-full-access`.
+
+        `agent_preset` is `notebook` (the default), or `standard` for all of DSH's tools.
+        """
         folder = Path(cwd).expanduser().resolve()
         if not folder.is_dir():
             raise InputError(f"{folder} is not a folder.")
-        chat = loop.run(self._notebook_session.create_chat(folder, permission))
+        chat = loop.run(self._notebook_session.create_chat(folder, permission, agent_preset))
         return Session(self._notebook_session, chat)
 
     def session(self, session_id: str) -> Session:
@@ -243,27 +250,51 @@ class Client:
         loop.run(self._host.models.load())
         return [each.route.key for each in self._host.models.listed]
 
+    def add_provider(
+        self,
+        name: str,
+        key: str = "",
+        base_url: str = "",
+        *,
+        settings: Mapping[str, str] | None = None,
+    ) -> None:
+        """Add a provider of DSH's catalogue, such as `"anthropic"`, or replace its key.
+
+        With no `key`, the one in the provider's usual environment variable is taken. The Host
+        stores it. `settings` are named as environment variables are, such as `AWS_REGION`.
+        """
+        adding = self._host.providers.add(
+            name,
+            key=key or "",
+            base_url=base_url or "",
+            settings=settings or {},
+            from_environment=True,
+        )
+        loop.run(adding)
+
+    def remove_provider(self, name: str) -> None:
+        """Have the Host forget a provider, and its key. Chats that used it are kept."""
+        loop.run(self._host.providers.remove(name))
+
     def add_server(
         self,
         url: str,
         model: str,
         *,
         context_window: int | None = None,
-        sees_images: bool = False,
+        sees_images: bool | None = None,
         key: str = "",
     ) -> None:
-        """Add a model of an OpenAI-compatible server. The Host stores it, and the key."""
-        providers = self._host.providers
-        if context_window is None:
-            listed = loop.run(providers.discover(url, key))
-            if model not in listed:
-                raise InputError(f"The server has no model {model!r}. It has: {', '.join(listed)}.")
-            context_window = listed[model].context_window
-        loop.run(providers.add_server(url, model, ModelInfo(context_window, sees_images), key))
+        """Add a model of an OpenAI-compatible server. What is not given is asked of the server."""
+        loop.run(
+            self._host.providers.add_server(
+                url, model, window=context_window, sees_images=sees_images, key=key or ""
+            )
+        )
 
     def remove_server(self, url: str) -> None:
         """Have the Host forget a server's models, and its key. Chats that used it are kept."""
-        loop.run(self._host.providers.remove_server(provider_at(url)))
+        loop.run(self._host.providers.remove(provider_at(url)))
 
     def close(self) -> None:
         """Disconnect. Running turns go on in the Host, and a later call connects again."""

@@ -15,6 +15,12 @@ class Settings(Configurable):
         help="The permission preset that a new main chat starts in.",
     ).tag(config=True)
 
+    agent_preset = Enum(
+        ["notebook", "standard"],
+        default_value="notebook",
+        help="The tools and prompt of a new chat: ours for notebooks, or DSH's full set.",
+    ).tag(config=True)
+
     context = Bool(
         True,
         help="Attach notebook context to questions, and let the agent use the notebook tools.",

@@ -15,7 +15,7 @@ from .errors import DshError, ReplyTimeout
 from .host import loop
 from .host.embedded import RUNTIME_VERSION, runtime_path
 from .host.launcher import Launcher
-from .host.protocol import Thread, ToolCall
+from .host.protocol import PRESET, Thread, ToolCall
 from .ipython import runtime
 from .probe.cutting import one_line
 from .version import __version__
@@ -75,7 +75,7 @@ def check_sandbox() -> str:
         "cut": None,
         "route": {"provider": "", "model": ""},
         "cwd": str(Path.cwd()),
-        "preset": None,
+        "preset": PRESET,
         "chat": chat_policy(None),
         "side": {"allow": [shell], "system": None},
     }

@@ -30,8 +30,9 @@ class NoModelError(DshError):
 
     def __init__(self) -> None:
         super().__init__(
-            "No model is configured. Set DEEPSEEK_API_KEY, or run %dsh in JupyterLab to paste a"
-            " DeepSeek key, add an OpenAI-compatible server, or start the offline demo."
+            "No model is configured. Set DEEPSEEK_API_KEY, or run %dsh in JupyterLab to add a"
+            " provider or an OpenAI-compatible server, or to start the offline demo. In a script,"
+            " call client.add_provider or client.add_server."
         )
 
 

@@ -1,56 +1,92 @@
-"""The local route, with a real model behind a real OpenAI-compatible server."""
+"""The main job on real servers, with a real model. Run with `-s` to read its answers."""
 
-import contextlib
-import os
-import socket
-import subprocess
-import sys
-from pathlib import Path
+import re
 
 import pytest
 
 import dsh_aside_jupyter as dsh
+from dsh_aside_jupyter.host import loop
 
-from .support import until, unused_port
+from .support import real_servers, unused_port
 
 pytestmark = [pytest.mark.real_model, pytest.mark.timeout(1800)]
 
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-ENVIRONMENT = Path(__file__).parent.parent / "build" / "real-model"
-
-
-def is_listening(port):
-    with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-        return True
+#: How each question is asked, and what an answer to that very question must hold.
+QUESTIONS = [
+    ("chat.ask", "In one sentence, what is a median?", "middle"),
+    ("chat.btw", "What is the capital of France?", "Paris"),
+    ("chat.side().ask", "Which planet is known as the Red Planet?", "Mars"),
+    ("chat.aside('median').ask", "In one sentence, what is an outlier?", "outlier"),
+]
 
 
 @pytest.fixture
-def server_url():
-    scripts = ENVIRONMENT / Path(sys.executable).parent.name
-    subprocess.run([sys.executable, "-m", "venv", ENVIRONMENT], check=True)
-    packages = ["torch==2.13.0", "transformers[serving]", "requests"]
-    subprocess.run([scripts / "pip", "install", "--quiet", *packages], check=True)
-    port = unused_port()
-    command = [scripts / "transformers", "serve", MODEL, "--host=127.0.0.1", f"--port={port}"]
-    with subprocess.Popen(command, env={**os.environ, "HF_HUB_DISABLE_TELEMETRY": "1"}) as server:
-        try:
-            until(lambda: is_listening(port) or server.poll() is not None, 600)
-            yield f"http://127.0.0.1:{port}/v1"
-        finally:
-            server.terminate()
-
-
-def test_a_turn_a_btw_and_an_aside(own_home, server_url, model, monkeypatch, tmp_path):
-    monkeypatch.delenv("DEEPSEEK_API_KEY")
-    client = dsh.connect()
-    client.add_server(server_url, MODEL, context_window=4096)
-    session = client.create_session(tmp_path)
-    turn = session.ask("What is the capital of France?").result(600)
-    btw = session.btw("Name one river there.").result(600)
-    aside = session.aside(turn.text[:20]).ask("Is it a large city?").result(600)
-    print(turn, btw, aside, sep="\n---\n")
-    assert all(answer.text.strip() for answer in (turn, btw, aside))
-    assert max(answer.usage.output for answer in (turn, btw, aside)) > 3
-    assert turn.usage.input < btw.usage.input < 4096
-    assert len(session.messages) == 2
+def notebook(own_home, start_kernel, model):
+    """A kernel that has a little to send as context, and no model but the real one."""
+    kernel = start_kernel(DEEPSEEK_API_KEY="")
+    kernel.run("prices = [3.5, 4.0, 12.0]")
+    yield kernel
     assert not model.requests
+
+
+def do_main_job(kernel, url, name):
+    """The answers, each as its text, its notes, and its input and cached tokens."""
+    kernel.run(f"dsh.connect().add_server({url!r}, {name!r}); chat = dsh.current_session()")
+    answers = []
+    for ask, question, expected in QUESTIONS:
+        kernel.run(f"answer = {ask}({question!r}).result()", timeout=900)
+        answers.append(
+            kernel.value("answer.text, answer.notes, answer.usage.input, answer.usage.cached")
+        )
+        print(f"\n{ask}: {question}\n{answers[-1]}")
+        assert re.search(expected, answers[-1][0], re.IGNORECASE)
+    assert kernel.value("len(chat.messages)") == 2
+    return answers
+
+
+def says_it_has_no_tools(answer):
+    return any("cannot use tools" in note for note in answer[1])
+
+
+@pytest.mark.parametrize("name", ["smol", "smol-tools"])
+def test_ollama(notebook, name):
+    with real_servers.ollama() as url:
+        turn, *_ = do_main_job(notebook, url, name)
+    assert says_it_has_no_tools(turn) == (name == "smol")
+    assert (turn[2] > 600) == (name == "smol-tools"), "the tools are most of the prompt"
+
+
+@pytest.mark.parametrize("tools", [False, True], ids=["without tools", "with tools"])
+def test_llama_cpp_takes_the_parents_prompt_from_its_cache(notebook, tools):
+    with real_servers.llama_cpp(tools=tools) as url:
+        turn, *on_the_side = do_main_job(notebook, url, "smol")
+    assert says_it_has_no_tools(turn) != tools
+    assert (turn[2] > 600) == tools, "the tools are most of the prompt"
+    for _text, _notes, _input, cached in on_the_side:
+        assert cached >= 0.9 * turn[2]
+
+
+def test_ollamas_window_is_learnt_again_and_a_long_chat_compacts_within_it(
+    own_home, monkeypatch, tmp_path
+):
+    monkeypatch.delenv("DEEPSEEK_API_KEY")
+    client, port = dsh.connect(), unused_port()
+    with real_servers.ollama(port) as url:
+        client.add_server(url, "smol")
+    chat = client.create_session(tmp_path)
+    assert window_of(chat) == real_servers.WINDOW
+
+    # At four characters a token these would fit twice over, and Ollama would drop the first ones.
+    numbers = " ".join(str(n * 7919 % 1000) for n in range(100))
+    with real_servers.ollama(port, OLLAMA_CONTEXT_LENGTH="2048"):
+        answers = [chat.ask(f"{numbers}\nSay only the word OK.").result() for _ in range(6)]
+    print([(answer.usage.input, answer.text[:40]) for answer in answers])
+    assert window_of(chat) == 2048
+    assert any(message.notice == "compaction" for message in chat._conversation.transcript)
+    assert max(answer.usage.input + answer.usage.output for answer in answers) <= 2048
+    assert not [note for answer in answers for note in answer.notes if "dropped" in note]
+
+
+def window_of(chat):
+    conversation = chat._conversation
+    return loop.run(conversation.host.models.facts(conversation.route))["window"]

@@ -11,7 +11,6 @@ from typing import Literal
 from ..errors import DshError, InputError
 from ..host import loop
 from ..host.wire import Json, Route
-from ..models.servers import ModelInfo
 from ..notebook.content import Content, Image, SentContext
 from ..notebook.context import Capture
 from ..transcript.fold import Fold, user_message
@@ -21,9 +20,6 @@ from .asking.interactions import Interaction
 from .asking.question import Pending, Question
 from .asking.reply import Answer, Reply, ReplyFeed
 from .workspace import Workspace
-
-_SELF_COMPACTING_WINDOW = 70_000
-_SHORT_ANSWER = 200
 
 Kind = Literal["main", "aside", "side", "btw"]
 Status = Literal["connecting", "offline", "setup", "idle", "running", "waiting", "closed"]
@@ -67,11 +63,6 @@ class Conversation(ABC):
         if busy or self.fold.running_since is not None:
             return "running"
         return "setup" if self.host.models.is_loaded and not self.route else "idle"
-
-    @property
-    def context_tokens(self) -> int:
-        """How many tokens the next request begins with."""
-        return self.fold.facts.context_tokens
 
     @property
     def interactions(self) -> list[Interaction]:
@@ -135,11 +126,6 @@ class Conversation(ABC):
         async with self._in_order:
             await self._choose(model, effort)
 
-    async def outgrows(self, route: Route) -> bool:
-        """Whether DSH would neither make room for an answer nor refuse, but ask for one token."""
-        window = (await self.host.models.info(route)).context_window
-        return window < min(_SELF_COMPACTING_WINDOW, self.context_tokens + _SHORT_ANSWER)
-
     def forget_context(self) -> None:
         """The model may not have what it was told, so the next question tells it afresh."""
         self._sent_context.clear()
@@ -177,7 +163,7 @@ class Conversation(ABC):
 
     async def _choose(self, model: str | None, effort: str | None) -> None:
         route = await self.host.models.resolve(model, effort, self.route)
-        await self._use(await self._fitting(route))
+        await asyncio.gather(self._use(route), self.host.models.facts(route))
 
     async def _use(self, route: Route) -> None:
         self._draft_route = route
@@ -187,16 +173,7 @@ class Conversation(ABC):
         if question.model or question.effort:
             await self._choose(question.model, question.effort)
         await self.host.models.load()
-        return await self._fitting(await self.host.models.prepare(self.route))
-
-    async def _fitting(self, route: Route) -> Route:
-        if await self.outgrows(route):
-            raise InputError(
-                f"This conversation's {self.context_tokens:,} tokens fill the context window of"
-                f" {route.model}. Choose a larger model, start a new chat, or correct the window"
-                " under Providers."
-            )
-        return route
+        return await self.host.models.prepare_call(self.route)
 
     async def _notebook_context(self, pending: Pending, route: Route) -> Content:
         if not pending.capture:
@@ -204,11 +181,13 @@ class Conversation(ABC):
         return await self._render(pending.capture, route, self._sent_context)
 
     async def _render(self, capture: Capture, route: Route | None, sent: SentContext) -> Content:
-        model = await self.host.models.info(route) if route else ModelInfo()
-        # A token is about four characters, so this is at most a quarter of the window.
-        budget = min(self.workspace.settings.context_budget, model.context_window)
-        context = await capture.render(budget, sent)
-        return context if model.sees_images else context.without_images()
+        budget = self.workspace.settings.context_budget
+        if not route:
+            return await capture.render(budget, sent)
+        model = await self.host.models.facts(route)
+        # The plugin allows a quarter of the window, and output has about two characters a token.
+        context = await capture.render(min(budget, model["window"] // 2), sent)
+        return context if model["seesImages"] else context.without_images()
 
     def _accept(self, pending: Pending) -> None:
         earlier = self.pending.get(pending.question.id)
@@ -259,7 +238,7 @@ class Conversation(ABC):
             asked = self.transcript.get(key)
             if asked and (ending := self.fold.endings.get(asked.turn)):
                 del self.pending[key]
-                pending.conclude(ending, self._answers(asked.turn))
+                pending.conclude(ending, self.transcript.of_turn(asked.turn))
         self.changed.emit(None)
 
     def _answers(self, turn: int) -> list[Message]:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..host import loop
-from ..host.protocol import Cut, Owner
+from ..host.protocol import PRESET, Cut, Owner
 from ..host.wire import Json, Route
 from ..notebook.content import Content, SentContext
 from ..notebook.context import Capture
@@ -22,10 +22,7 @@ from .rail import Rail
 from .workspace import ChatRecord, Workspace
 
 PERMISSIONS = ("read-only", "workspace-write", "danger-full-access")
-# What DSH's standard preset takes before the first word.
-_STANDARD_PRESET_TOKENS = 8300
-_SMALL_WINDOW = 32_000
-_SMALL_PRESET = "minimal"
+AGENT_PRESETS = (PRESET, "standard")
 
 
 @dataclass(frozen=True)
@@ -69,6 +66,7 @@ class MainChat(Hosted):
         session_id: str,
         cwd: Path,
         permission: str | None = None,
+        agent_preset: str | None = None,
         locate: Callable[[MainChat], Coroutine[None, None, str]] | None = None,
     ) -> None:
         super().__init__(workspace, session_id, own_only=False)
@@ -78,7 +76,8 @@ class MainChat(Hosted):
         #: Whether it is the chat that its notebook shows.
         self.is_current = False
         self._cwd = cwd
-        self._permission = permission and _checked(permission)
+        self._permission = permission and _checked("permission", permission, PERMISSIONS)
+        self._agent_preset = agent_preset and _checked("agent preset", agent_preset, AGENT_PRESETS)
         self._locate = locate
         self._policy_sent_on: object = None
         self._is_ours = False
@@ -98,10 +97,23 @@ class MainChat(Hosted):
         return logged or self._permission or self.workspace.settings.permission
 
     @property
-    def context_tokens(self) -> int:
-        # A turn that was stopped reports no usage, and has still fixed the preset.
-        is_standard = self.fold.turn and self.fold.facts.preset != _SMALL_PRESET
-        return max(super().context_tokens, _STANDARD_PRESET_TOKENS if is_standard else 0)
+    def agent_preset(self) -> str | None:
+        """The set of tools and prompts. A chat keeps the one that its first turn had."""
+        if self.fold.turn or not self.host.connection.has_plugin:
+            return self.fold.facts.preset
+        # A stored blank chat may have DSH's smallest preset, whose writes cannot be approved.
+        logged = self.fold.facts.preset if self.fold.facts.preset in AGENT_PRESETS else None
+        return self._agent_preset or logged or self.workspace.settings.agent_preset
+
+    async def choose_agent_preset(self, preset: str) -> None:
+        async with self._in_order:
+            await self.open()
+            if self.fold.turn:
+                raise InputError("A chat keeps the tools that it began with. Start a new chat.")
+            self._agent_preset = _checked("agent preset", preset, AGENT_PRESETS)
+            if self.exists:
+                await self._materialise()
+            self.changed.emit(None)
 
     async def load_asides(self) -> None:
         await self.open()
@@ -115,7 +127,7 @@ class MainChat(Hosted):
         return Anchor.find(quote, list(self.transcript))
 
     async def choose_permission(self, preset: str) -> None:
-        self._permission = _checked(preset)
+        self._permission = _checked("permission", preset, PERMISSIONS)
         await self.open()
         if self.exists:
             await self._execute(f"/permission {preset}")
@@ -159,13 +171,6 @@ class MainChat(Hosted):
     async def preview(self, capture: Capture) -> Content:
         """The context that a question asked now would get."""
         return await self._render(capture, self.route, SentContext(self._sent_context))
-
-    async def preset_for(self, route: Route) -> str | None:
-        """The agent preset of this chat, or the one that it would be created with."""
-        if self.fold.turn:
-            return self.fold.facts.preset
-        small = (await self.host.models.info(route)).context_window < _SMALL_WINDOW
-        return _SMALL_PRESET if small else None
 
     async def send_policy(self, *, claim: bool = False) -> None:
         """Give the Host this chat's policy, and have its notebook tools relayed to us.
@@ -241,13 +246,17 @@ class MainChat(Hosted):
 
     async def _materialise(self) -> None:
         await self.open()
-        route, facts = self.route, self.fold.facts
-        preset = await self.preset_for(route) if route else None
-        if not self.exists or (preset == _SMALL_PRESET) != (facts.preset == _SMALL_PRESET):
-            chosen = {"agentPreset": preset} if preset else {}
-            await self._call("session/create", cwd=facts.first_cwd or self.cwd, **chosen)
-            if not self.exists:
-                await self.mirror.sync(again=True)
+        route, preset = self.route, self.agent_preset
+        if not self.exists:
+            await self._call(
+                "session/create", cwd=self.cwd, **({"agentPreset": preset} if preset else {})
+            )
+            await self.mirror.sync(again=True)
+        elif preset != self.fold.facts.preset:
+            await self.host.connection.call(
+                "agentPresets/select", agentId=self.id, agentPreset=preset
+            )
+            await self._echo(lambda: self.fold.facts.preset == preset)
         # Not only on creation: the kernel or the Host may have died straight after that.
         if self._needs_permission:
             await self._execute(f"/permission {self.permission}")
@@ -258,12 +267,10 @@ class MainChat(Hosted):
             await self._use(route)
 
 
-def _checked(permission: str) -> str:
-    if permission not in PERMISSIONS:
-        raise InputError(
-            f"Unknown permission {permission!r}. Choose from: {', '.join(PERMISSIONS)}."
-        )
-    return permission
+def _checked(what: str, choice: str, choices: tuple[str, ...]) -> str:
+    if choice not in choices:
+        raise InputError(f"Unknown {what} {choice!r}. Choose from: {', '.join(choices)}.")
+    return choice
 
 
 def _entries(folder: Path) -> list[str]:

@@ -13,6 +13,7 @@ from ..host import loop
 from ..host.connection import Connection
 from ..host.embedded import RUNTIME_VERSION
 from ..host.link import Link, LinkLost
+from ..host.plugin import Plugin
 from ..host.wire import Event, Json, Page, Snapshot
 from ..transcript.fold import Fold
 
@@ -55,6 +56,14 @@ class Mirror:
         try:
             await self._sync(again)
         except LinkLost:
+            await self._sync(again)
+        except HostError:
+            # DSH gives a damaged log no code of its own, so the plugin looks at the log.
+            if not (
+                self._connection.has_plugin
+                and await Plugin(self._connection).mend_log(self._session_id())
+            ):
+                raise
             await self._sync(again)
 
     async def load_older(self) -> None:
@@ -131,7 +140,7 @@ class Mirror:
                 page = await self._page(events[0].seq)
                 events = page.events + events
             fold = Fold(own_only=self._own_only)
-            fold.facts.cwd = fold.facts.first_cwd = snapshot.header.cwd
+            fold.facts.cwd = snapshot.header.cwd
             for event in events:
                 fold.apply(event)
             values = snapshot.projections.values

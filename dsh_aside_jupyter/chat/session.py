@@ -45,8 +45,10 @@ class NotebookSession:
             self._chats[session_id] = MainChat(self.workspace, session_id, self.workspace.folder)
         return self._chats[session_id]
 
-    async def create_chat(self, folder: Path, permission: str | None) -> MainChat:
-        chat = MainChat(self.workspace, new_chat_id(), folder, permission)
+    async def create_chat(
+        self, folder: Path, permission: str | None, agent_preset: str | None
+    ) -> MainChat:
+        chat = MainChat(self.workspace, new_chat_id(), folder, permission, agent_preset)
         self._chats[chat.id] = chat
         await chat.create()
         return chat

@@ -29,7 +29,7 @@ class Address:
             raise InputError(f"The Host's address is not an http or https URL. {_EXPECTED}")
         if not (tokens := parse_qs(parts.query).get("token")):
             raise InputError(f"The Host's address has no token. {_EXPECTED}")
-        if parts.scheme == "http" and not _is_loopback(host):
+        if parts.scheme == "http" and not is_loopback(host):
             raise InputError(
                 f"The token would travel to {host} in clear text. Use an https address, or an"
                 " SSH tunnel to 127.0.0.1."
@@ -38,7 +38,7 @@ class Address:
         return cls(f"{parts.scheme}://{netloc}{parts.path.rstrip('/')}", tokens[0])
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

@@ -18,7 +18,7 @@ import httpx
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import WebSocketException
 
-from ..errors import DISK_FULL, HostError, HostUnavailable, PluginMissing
+from ..errors import DISK_FULL, DshError, HostError, HostUnavailable, InputError, PluginMissing
 from . import loop
 from .address import Address
 from .wire import Json
@@ -217,8 +217,10 @@ class Link:
         await self.close()
 
 
-def _refusal(error: Json) -> HostError:
+def _refusal(error: Json) -> DshError:
     code = error.get("code", "")
+    if code.startswith("input/"):
+        return InputError(error["message"])
     if code == WRITER_HELD:
         return HostError(
             "Another Host on the same DSH_HOME has this chat open, probably that of another Python"

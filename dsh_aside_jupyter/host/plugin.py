@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import AsyncGenerator, Sequence
 from typing import cast
 
@@ -9,9 +10,12 @@ from .connection import Connection
 from .protocol import (
     ChatPolicy,
     Json,
+    ModelFacts,
     NewAside,
     Owner,
     Prompt,
+    ServerRequest,
+    ServerResponse,
     Thread,
     ToolCall,
     ToolOutcome,
@@ -23,6 +27,33 @@ from .wire import Route
 class Plugin:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
+
+    async def describe_model(self, route: Route) -> ModelFacts:
+        return cast("ModelFacts", await self._call("models/describe", route=route.to_wire()))
+
+    async def has_key(self, reference: str, key: str) -> bool:
+        """Whether the Host would use this very key. Only a digest of it is sent."""
+        digest = hashlib.sha256(key.encode(errors="replace")).hexdigest()
+        return bool(await self._call("providers/has-key", reference=reference, digest=digest))
+
+    async def store_credential(
+        self, provider: str, key: str | None, settings: dict[str, str]
+    ) -> None:
+        """What is not given stays as it is stored, and what is given empty is deleted."""
+        await self._call("providers/store", provider=provider, key=key, settings=settings)
+
+    async def delete_credential(self, provider: str) -> None:
+        await self._call("providers/delete", provider=provider)
+
+    async def ask_server(self, request: ServerRequest) -> ServerResponse:
+        return cast("ServerResponse", await self._call("providers/request", **request))
+
+    async def trust_authorities(self, files: list[str]) -> None:
+        await self._call("providers/trust", files=files)
+
+    async def mend_log(self, session: str) -> bool:
+        """Mend a log that a malformed reply has damaged, and say whether it was one."""
+        return bool(await self._call("mend-log", session=session))
 
     async def set_policy(self, owner: Owner, policy: ChatPolicy) -> None:
         await self._call("set-policy", owner=owner, policy=policy)

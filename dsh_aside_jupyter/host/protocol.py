@@ -13,6 +13,18 @@ PROTOCOL = 2
 ASIDE_PREFIX = "jupyter-aside-"
 #: The `source.kind` of the context that we attach to a question.
 CONTEXT_SOURCE = "jupyter"
+#: The id of our agent preset.
+PRESET = "notebook"
+#: The event that logs a `Notice`.
+NOTICE_EVENT = "plugin:dsh-aside-jupyter/notice"
+#: The id of each server that the user has added begins with this.
+SERVER_PREFIX = "server-"
+#: DSH's library for providers keeps this many tokens of a window free, and cuts the answer to
+#: make it so. That leaves a 4,096-token model one token to answer in, so we declare small windows
+#: this much larger than they are.
+ADAPTER_RESERVE = 4096
+#: A model whose window is smaller than this gets the small prompt.
+SMALL_WINDOW = 16_000
 
 
 class _Effort(TypedDict, total=False):
@@ -32,6 +44,21 @@ class Declaration(TypedDict):
     parameters: Json
 
 
+class SystemPrompt(TypedDict):
+    #: The plugin puts the chat's folder in place of `{cwd}`, and the day in place of `{date}`.
+    text: str
+    #: What the model is told of each tool, in place of DSH's own description.
+    tools: list[Declaration]
+
+
+class SystemPrompts(TypedDict):
+    """The plugin chooses for each request, since the model can change in mid-turn."""
+
+    full: SystemPrompt
+    small: SystemPrompt
+    withoutTools: SystemPrompt
+
+
 class ChatPolicy(TypedDict):
     """The rules of a main chat. Its asides and subagents fall under them too."""
 
@@ -42,6 +69,7 @@ class ChatPolicy(TypedDict):
     hiddenNote: str
     #: Tools that need approval while the sandbox is read-only.
     ask: list[str]
+    prompts: SystemPrompts
 
 
 class SidePolicy(TypedDict):
@@ -114,3 +142,38 @@ class Prompt(TypedDict):
     requestId: str
     mode: Literal["queue"]
     content: list[Json]
+
+
+class ModelFacts(TypedDict):
+    providerName: str
+    #: In tokens, and without the `ADAPTER_RESERVE`.
+    window: int
+    seesImages: bool
+    hasTools: bool
+
+
+class Notice(TypedDict):
+    """Something that the user should know of a model call."""
+
+    kind: Literal["no-tools", "left-out", "server-dropped"]
+    model: str
+
+
+class ServerRequest(TypedDict):
+    url: str
+    #: A request with a body is a POST.
+    body: Json | None
+    #: The key to send, or else the reference to a stored one.
+    key: str | None
+    storedKey: str | None
+    seconds: float
+
+
+class ServerResponse(TypedDict):
+    #: 0 if no response came.
+    status: int
+    #: None unless the body is JSON.
+    json: Any
+    #: For a failure: DSH's kind of code for it, and the server's words without the key.
+    code: str
+    words: str

@@ -3,17 +3,28 @@
 from __future__ import annotations
 
 import asyncio
-import difflib
 import sys
 from dataclasses import dataclass
 
 from ..errors import HostError, InputError, NoModelError
 from ..host import loop
 from ..host.connection import Connection
+from ..host.plugin import Plugin
+from ..host.protocol import ModelFacts
 from ..host.wire import Catalog, CatalogModel, Json, Route
 from .demo import DEMO, Demo
-from .servers import ModelInfo, real_window
+from .directory import FIRST_MODELS
+from .records import ProviderStore
+from .servers import Servers, is_server
+from .typed import nearest
 
+# For a Host without our plugin, and for a model that has gone. The call to that will say so.
+_UNKNOWN: ModelFacts = {
+    "providerName": "",
+    "window": sys.maxsize,
+    "seesImages": True,
+    "hasTools": True,
+}
 _CATALOG_EVENTS = ("llm/", "credentials/", "settings/")
 
 
@@ -41,11 +52,15 @@ class Models:
     def __init__(self, connection: Connection) -> None:
         self.changed = loop.Signal[None]()
         self.listed: list[Listed] = []
-        self.demo = Demo(connection)
+        #: After the facts of a model have come.
+        self.described = loop.Signal[None]()
+        self.servers = Servers(connection)
+        self.demo = Demo(connection, self.servers)
         self._connection = connection
         self._host_default: Route | None = None
         self._loading: asyncio.Task[None] | None = None
-        self._info: dict[tuple[str, str], ModelInfo] = {}
+        self._facts: dict[str, ModelFacts] = {}
+        self._settings: dict[str, Json] = {}
         connection.notices.connect(self._on_notice)
         connection.opened.connect(lambda _: self._forget())
 
@@ -59,7 +74,7 @@ class Models:
         real = [each for each in self.listed if each.provider != DEMO.provider]
         if any(each.serves(self._host_default) for each in real):
             return self._host_default
-        return real[0].route if real else None
+        return self.first_of(real[0].provider) if real else None
 
     def is_default(self, route: Route) -> bool:
         return route == self._host_default
@@ -101,17 +116,33 @@ class Models:
             raise InputError(f"{route.model} is no longer available. Choose another model.")
         raise NoModelError
 
-    async def info(self, route: Route) -> ModelInfo:
-        key = (route.provider, route.model)
-        if key not in self._info and self._connection.has_plugin:
+    async def facts(self, route: Route) -> ModelFacts:
+        if route.key not in self._facts and self._connection.has_plugin:
             try:
-                found = await self._connection.plugin("model-info", **route.to_wire())
+                self._facts[route.key] = await Plugin(self._connection).describe_model(route)
             except HostError:
-                # The provider has gone. The call that needs it will say so.
-                return ModelInfo()
-            window = real_window(route, found.get("context", {}).get("contextWindow", sys.maxsize))
-            self._info[key] = ModelInfo(window, "image" in found.get("inputModalities", ["image"]))
-        return self._info.get(key, ModelInfo())
+                return _UNKNOWN
+            self.described.emit(None)
+        return self._facts.get(route.key, _UNKNOWN)
+
+    def known_window(self, route: Route | None) -> int:
+        """0 until `facts` has been asked for it."""
+        return self._facts[route.key]["window"] if route and route.key in self._facts else 0
+
+    def first_of(self, provider: str) -> Route:
+        """The model of a provider to begin with."""
+        own = [each.route for each in self.listed if each.provider == provider]
+        return next((each for each in own if each.model == FIRST_MODELS.get(provider)), own[0])
+
+    async def prepare_call(self, route: Route | None) -> Route:
+        """As `prepare`, and also ask a server of the user's own whether it has changed."""
+        route = await self.prepare(route)
+        await self.servers.authorities.send()
+        if is_server(route.provider) and self._connection.has_plugin:
+            self._settings = self._settings or await ProviderStore(self._connection).settings()
+            if await self.servers.refresh(route, self._settings[route.provider]):
+                await self.load(again=True)
+        return route
 
     async def make_default(self, route: Route) -> None:
         if route.provider == DEMO.provider:
@@ -125,10 +156,9 @@ class Models:
         if not self.listed:
             raise NoModelError
         wanted = name.lower()
-        found = [
-            each
-            for each in self.listed
-            if wanted in (each.route.key.lower(), each.model.id.lower())
+        # A gateway's model may be named as another provider's is with that provider's id.
+        found = [each for each in self.listed if wanted == each.route.key.lower()] or [
+            each for each in self.listed if each.model.id.lower() in (wanted, f"{wanted}:latest")
         ]
         if len(found) > 1:
             found = [
@@ -140,15 +170,14 @@ class Models:
             raise InputError(
                 f"Say which {name!r} you mean: {', '.join(each.route.key for each in found)}."
             )
-        names = [each.model.id for each in self.listed]
-        closest = difflib.get_close_matches(name, names, n=8, cutoff=0)
-        raise InputError(f"Unknown model {name!r}. Choose from: {', '.join(closest)}.")
+        names = (each.route.key if "/" in name else each.model.id for each in self.listed)
+        raise InputError(f"Unknown model {name[:200]!r}. Choose from: {nearest(name, names)}.")
 
     async def _load(self) -> None:
         catalog = Catalog.model_validate(await self._connection.call("session/modelCatalog"))
         self.listed = [Listed(g.id, g.name, model) for g in catalog.groups for model in g.models]
         self._host_default = catalog.default
-        self._info.clear()
+        self._facts, self._settings = {}, {}
         self.changed.emit(None)
 
     def _forget(self) -> None:

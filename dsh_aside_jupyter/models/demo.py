@@ -5,8 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ..host.connection import Connection
+from ..host.plugin import Plugin
 from ..host.wire import Json, Route
-from .servers import ModelInfo, register_server
+from .discovery import Server
+from .profiles import Abilities
+from .servers import ServedModel, Servers
+from .typed import WebAddress
 
 if TYPE_CHECKING:
     from ..testing import Request, ScriptedModel, Step
@@ -36,7 +40,8 @@ _SIDE = (
 
 
 class Demo:
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, servers: Servers) -> None:
+        self._servers = servers
         self._connection = connection
         self._model: ScriptedModel | None = None
         self._is_registered = False
@@ -50,8 +55,9 @@ class Demo:
             from ..testing import ScriptedModel
 
             self._model = ScriptedModel(self._answer, title="Offline demo (scripted)")
-        url, models = f"{self._model.url}/v1", {DEMO.model: ModelInfo(1_000_000)}
-        await register_server(self._connection, DEMO.provider, "Offline demo", url, models, key="")
+        server = Server(Plugin(self._connection), WebAddress(f"{self._model.url}/v1"))
+        model = ServedModel(DEMO, 1_000_000, False, Abilities(sees_images=True))
+        await self._servers.declare(server, model, kind="", name="Offline demo")
         self._is_registered = True
         return True
 

@@ -22,9 +22,9 @@ _OUTPUT_LIMIT = 4000
 _TRACEBACK_LIMIT = 5000
 # The most that DSH takes in one message.
 _IMAGES = 20
-_OPENING = "<notebook-context>\nThe user's Jupyter notebook, attached for reference. {scope}\n\n"
-_AFRESH = "Where earlier context differs, this holds: the kernel may have restarted."
-_UPDATE = "Only what has changed since it was last attached."
+_OPENING = "<notebook-context>\n{scope}\n\n"
+_AFRESH = "This replaces any earlier context."
+_UPDATE = "Only what has changed."
 _NOT_FILES = "The question's @ mentions below are of the notebook, and are not files to read."
 _CLOSING = "\n</notebook-context>"
 _CUT_NOTE = "[…{count} more {things} cut; the notebook tools can show them…]"
@@ -92,7 +92,7 @@ class Capture:
     @property
     def _name(self) -> str:
         path = self._notebook.path
-        return f"Its file is {path.name}." if path else "It has no file."
+        return f"The notebook is {path.name}." if path else "The notebook has no file."
 
     def _look_up(self, mention: str, limit: int) -> Content | Future[Description]:
         if not (named := CELL.fullmatch(mention)):

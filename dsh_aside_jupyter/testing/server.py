@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
+from urllib.parse import urlsplit
 
 from .formats import ChatCompletions, Messages, Tokens
 from .requests import Request
@@ -115,11 +116,12 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
-        if self.path not in _FORMATS:
+        path = urlsplit(self.path).path
+        if path not in _FORMATS:
             self._send_failure(Fail(404, "not found"))
             return
         bearer = self.headers.get("authorization", "").removeprefix("Bearer ")
-        request = Request(self.path, json.loads(body), self.headers.get("x-api-key", bearer))
+        request = Request(path, json.loads(body), self.headers.get("x-api-key", bearer))
         steps = [Text(s) if isinstance(s, str) else s for s in self._model._accept(request)]
         try:
             if steps and isinstance(steps[0], Fail):

@@ -12,8 +12,6 @@ from .messages import Usage
 class Facts:
     title: str = ""
     cwd: str = ""
-    #: The folder that the session was created in, which a move does not change.
-    first_cwd: str = ""
     preset: str | None = None
     permission: str | None = None
     #: Whether anyone has set the permission preset, which otherwise is the Host's default.
@@ -24,7 +22,6 @@ class Facts:
     route_is_pending: bool = False
     usage: Usage = field(default_factory=Usage)
     context_tokens: int = 0
-    context_window: int = 0
 
     def apply(self, event: Event) -> None:
         data = event.data
@@ -43,8 +40,6 @@ class Facts:
                 self.route, self.route_is_pending = Route.model_validate(data), True
             case "request/header":
                 self._note_request(Route.model_validate(data["header"]["config"]))
-            case "request/context":
-                self.context_window = data.get("contextWindow", 0)
             case "assistant/message" if "usage" in data:
                 usage = Usage.of(TokenUsage.model_validate(data["usage"]))
                 self.usage += usage
@@ -64,7 +59,6 @@ class Facts:
             self.route_is_pending = selection["next"] != selection["lastUsed"]
         pressure = projections.get("contextPressure", {})
         self.context_tokens = pressure.get("projectedTokens", 0)
-        self.context_window = pressure.get("contextWindow", 0)
         if with_usage and (total := projections.get("tokenUsage")):
             fresh = {"inputTokens": total["uncachedInputTokens"]}
             self.usage = Usage.of(TokenUsage.model_validate(total | fresh))

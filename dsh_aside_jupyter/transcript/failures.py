@@ -5,23 +5,20 @@ from __future__ import annotations
 import re
 
 from ..errors import DISK_FULL
-from ..host.deepseek import kernel_key
 from ..host.wire import Ending, Failure
 from ..probe.cutting import one_line
 
-# A provider's words are left out of these, since they often repeat the key.
-_WHOLE = {
-    "AUTH": "The provider rejected the API key. Enter a valid one under Providers in %dsh, or"
-    " correct DEEPSEEK_API_KEY and run `dsh-aside stop`.",
-    "MISSING_CREDENTIAL": "This model's provider has no API key. Enter one under Providers in"
-    " %dsh, or choose another model.",
-    "INVALID_CREDENTIAL": "The API key holds characters that no key has. Enter it again under"
-    " Providers in %dsh.",
-}
 _ADVICE = {
+    "AUTH": "Replace its key under Providers in %dsh.",
+    "FORBIDDEN": "Check that its key may use this model, or replace the key under"
+    " Providers in %dsh.",
+    "MISSING_CREDENTIAL": "Enter its key under Providers in %dsh, or choose another model.",
+    "INVALID_CREDENTIAL": "Enter its key again under Providers in %dsh.",
+    "NOT_FOUND": "Check the model's name and the provider's address, or choose another model.",
     "QUOTA": "Add credit to the account, or choose another model.",
     "RATE_LIMIT": "Wait a little, then retry.",
     "CONTEXT_WINDOW_EXCEEDED": "Run /compact, or choose a model with a larger context window.",
+    "CERTIFICATE": "Name the file of its certificate authority in SSL_CERT_FILE, then retry.",
     "TRANSPORT": "Check that the model's server can be reached, then retry.",
 }
 _ENDINGS = {
@@ -31,18 +28,14 @@ _ENDINGS = {
 
 
 def explain(failure: Failure) -> str:
-    if failure.code in _WHOLE:
-        return _WHOLE[failure.code]
+    """Our plugin has put the provider's name before its words, and has hidden the key."""
     if failure.message.startswith("ENOSPC"):
         return DISK_FULL
     if failure.code == "HOST":
         return failure.message
-    said = (
-        failure.message.replace(key, "[key]") if len(key := kernel_key()) > 5 else failure.message
-    )
-    said = one_line(re.sub(r"\bsk-[\w*-]+", "[key]", said), 300).rstrip(".")
-    status = f" ({failure.status})" if failure.status else ""
-    return f"The model call failed{status}: {said}. {_ADVICE.get(failure.code, '')}".rstrip()
+    # A log that was written without our plugin holds the words as they came.
+    said = one_line(re.sub(r"\bsk-[\w*-]+", "[key]", failure.message), 700).rstrip(".")
+    return f"{said}. {_ADVICE.get(failure.code, 'Retry, or choose another model.')}"
 
 
 def explain_ending(ending: Ending) -> str | None:

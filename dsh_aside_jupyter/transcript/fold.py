@@ -5,12 +5,13 @@ from __future__ import annotations
 from typing import Literal
 
 from ..host.loop import Signal, log
-from ..host.protocol import CONTEXT_SOURCE
+from ..host.protocol import CONTEXT_SOURCE, NOTICE_EVENT
 from ..host.wire import Ending, Event, Failure, Json, LoggedMessage, TokenUsage
 from .facts import Facts
 from .failures import explain, explain_ending
 from .inbox import Inbox
 from .messages import (
+    MODEL_NOTICES,
     ImagePart,
     Message,
     Notice,
@@ -93,6 +94,12 @@ class Fold:
                 self._grow("text", index, "".join(texts))
             case {"type": "reasoning-chunks", "index": index, "texts": texts}:
                 self._grow("reasoning", index, "".join(texts))
+            case {
+                "type": "block-end",
+                "index": index,
+                "block": {"type": "text" | "reasoning" as kind},
+            }:
+                self._settle_kind(index, kind)
             case {"type": "tool-call-delta" | "tool-call-chunks", "index": index, "name": name}:
                 if index not in self._live_parts:
                     self._add_live_part(index, ToolPart(chunk["id"], name))
@@ -129,6 +136,9 @@ class Fold:
                 # The picker shows the preset, and every chat begins by setting it.
                 if not (line.startswith("/permission ") and data["kind"] == "success"):
                     self._notify(data["commandId"], "command", f"{line}\n{data.get('text', '')}")
+            case kind if kind == NOTICE_EVENT:
+                text = MODEL_NOTICES[data["kind"]].format(model=data["model"])
+                self._notify(f"{data['kind']}-{self.turn}", data["kind"], text)
             case "session/end-seed" if self._own_only and data.get("inherited"):
                 self.reached_own_start = True
                 self.facts.usage = Usage()
@@ -155,6 +165,14 @@ class Fold:
             self.transcript.grow(self.live, self._live_parts[index], text)
         else:
             self._add_live_part(index, TextPart(kind, [text]))
+
+    def _settle_kind(self, index: int, kind: Literal["text", "reasoning"]) -> None:
+        """Text turns out to have been reasoning when a closing `</think>` comes with no opening."""
+        if self.live and index in self._live_parts:
+            part = self.live.parts[self._live_parts[index]]
+            if isinstance(part, TextPart) and part.kind != kind:
+                part.kind = kind
+                self.transcript.put(self.live)
 
     def _add_live_part(self, index: int, part: Part) -> None:
         if self.live:

@@ -9,7 +9,7 @@ from ..probe.cutting import one_line
 from ..text import encodable
 from .gists import gist_of
 from .maths import with_dollar_maths
-from .messages import ImagePart, Message, TextPart, ToolPart
+from .messages import MODEL_NOTICES, ImagePart, Message, TextPart, ToolPart
 
 # A word joiner shows as nothing, and stops every Markdown parser from seeing a tag or an image.
 _JOINER = "\u2060"
@@ -59,6 +59,7 @@ def message_markdown(message: Message) -> str:
         return block_quote(f"**You:** {message.text}")
     if message.role == "notice":
         shown = {"error": message.text, "stopped": "Stopped.", "truncated": "Cut off at the limit."}
+        shown |= dict.fromkeys(MODEL_NOTICES, message.text)
         return f"*{shown[message.notice]}*" if message.notice in shown else ""
     pieces = []
     for part in message.parts:

@@ -62,7 +62,26 @@ class ToolPart:
 
 
 Part = TextPart | ImagePart | ToolPart
-Notice = Literal["command", "compaction", "error", "retry", "stopped", "truncated"]
+Notice = Literal[
+    "command",
+    "compaction",
+    "error",
+    "retry",
+    "stopped",
+    "truncated",
+    "no-tools",
+    "left-out",
+    "server-dropped",
+]
+#: The text of each notice that our plugin gives of a model call.
+MODEL_NOTICES: dict[Notice, str] = {
+    "no-tools": "{model} cannot use tools here, so it answers from the chat and the"
+    " notebook context alone.",
+    "left-out": "The conversation is too long for {model}, so some of it was left out of"
+    " this question.",
+    "server-dropped": "The server of {model} dropped part of the conversation, since its window is"
+    " smaller than that needs. Run /compact, or add the model again with its true window.",
+}
 
 
 @dataclass(repr=False)

@@ -55,7 +55,20 @@ class Message(_Unsent):
     role: Literal["user", "assistant", "notice"]
     turn: int
     state: Literal["sending", "queued", "steering", "streaming", "done", "stopped", "failed"]
-    notice: Literal["command", "compaction", "error", "retry", "stopped", "truncated"] | None
+    notice: (
+        Literal[
+            "command",
+            "compaction",
+            "error",
+            "retry",
+            "stopped",
+            "truncated",
+            "no-tools",
+            "left-out",
+            "server-dropped",
+        ]
+        | None
+    )
     parts: list[Part]
     hasContext: bool
     #: Its context had an image, which the model cannot see.
@@ -117,6 +130,8 @@ class Usage(TypedDict):
 class _OfSomeKinds(TypedDict, total=False):
     title: str
     permission: str
+    #: None once the chat has begun, when it can no longer be changed.
+    agentPreset: str | None
     outage: str
     anchor: Anchor
 
@@ -163,10 +178,32 @@ class Model(TypedDict):
     key: str
     name: str
     provider: str
-    #: The provider's id, if it is a server that the user has added.
-    server: str | None
+    providerId: str
     efforts: list[str]
     defaultEffort: str | None
+
+
+class Provider(TypedDict):
+    """One of DSH's catalogue, or a server that the user has added."""
+
+    id: str
+    name: str
+    isServer: bool
+    isAdded: bool
+    isRemovable: bool
+    #: Whether it can be given an address, and the one that it has been given.
+    takesUrl: bool
+    url: str
+    #: The names of its other settings, and whether some of them can stand in for a key.
+    settings: list[str]
+    isKeyOptional: bool
+    #: The environment variable of the kernel that holds a key for it. Never the key itself.
+    offer: str | None
+
+
+class AddedModel(TypedDict):
+    window: int
+    isWindowAssumed: bool
 
 
 class SurfaceState(TypedDict):

@@ -13,7 +13,9 @@ from ..chat.main import MainChat
 from ..chat.rail import AsideRecord
 from ..chat.side.aside import AsideChat
 from ..models.catalog import Listed
-from ..models.servers import is_added_server, real_window
+from ..models.directory import DEEPSEEK
+from ..models.providers import Standing
+from ..models.servers import is_server
 from ..notebook.content import IMAGE_LEFT_OUT
 from ..probe.cutting import clip
 from ..transcript.gists import gist_of
@@ -93,13 +95,15 @@ def conversation_shape(conversation: Conversation) -> protocol.ConversationState
         "effort": route.reasoning_effort if route else None,
         "usage": cast("protocol.Usage", asdict(facts.usage)),
         "contextTokens": facts.context_tokens,
-        "contextWindow": real_window(route, facts.context_window) if route else 0,
+        "contextWindow": conversation.host.models.known_window(route),
         "waiting": [{**message_shape(m), "error": errors.get(m.id)} for m in conversation.waiting],
         "interactions": [interaction_shape(each) for each in conversation.interactions],
     }
     match conversation:
         case MainChat():
             shape |= {"title": facts.title, "permission": conversation.permission}
+            can_choose = conversation.host.connection.has_plugin and not conversation.fold.turn
+            shape["agentPreset"] = conversation.agent_preset if can_choose else None
             shape |= {"exists": conversation.exists, "outage": str(conversation.outage or "")}
         case AsideChat():
             shape |= {
@@ -121,11 +125,30 @@ def aside_shape(aside_id: str, record: AsideRecord) -> protocol.AsideEntry:
 
 def model_shape(listed: Listed) -> protocol.Model:
     reasoning = listed.model.reasoning
+    # A provider that names no default is sent no effort, which turns reasoning off if it can be.
+    unset = "off" if "off" in listed.efforts else None
     return {
         "key": listed.route.key,
         "name": listed.model.name,
         "provider": listed.provider_name,
-        "server": listed.provider if is_added_server(listed.provider) else None,
+        "providerId": listed.provider,
         "efforts": listed.efforts,
-        "defaultEffort": reasoning.default_effort if reasoning else None,
+        "defaultEffort": (reasoning and reasoning.default_effort) or unset,
+    }
+
+
+def provider_shape(standing: Standing) -> protocol.Provider:
+    provider = standing.provider
+    return {
+        "id": provider.id,
+        "name": provider.name,
+        "isServer": is_server(provider.id),
+        "isAdded": standing.is_added,
+        "isRemovable": standing.is_stored,
+        "takesUrl": not (is_server(provider.id) or provider.id == DEEPSEEK),
+        "url": standing.url,
+        "settings": [*provider.required, *provider.settings[:1], *provider.cloud_credentials],
+        "isKeyOptional": bool(provider.cloud_credentials),
+        # The chat itself offers DeepSeek's, when the Host has another.
+        "offer": None if provider.id in (DEEPSEEK, "deepseek") else provider.offered_variable,
     }

@@ -5,6 +5,7 @@ An anywidget, a notebook output and the sidebar are all views of a surface.
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 import uuid
 from collections.abc import Callable
@@ -21,7 +22,7 @@ from ..host.wire import Json
 from .dispatch import Dispatcher
 from .feed import Feed
 from .pane import Pane, changed_keys
-from .protocol import ROOT, AsideEntry, Operation, SurfaceState
+from .protocol import ROOT, AsideEntry, Model, Operation, SurfaceState
 from .shapes import aside_shape, model_shape
 
 
@@ -55,6 +56,7 @@ class Surface:
         self.dispatcher = Dispatcher(self, self.tell)
         self._key_fixes: list[Literal["restart", "store"]] = []
         self._asides: list[AsideEntry] | None = None
+        self._models: list[Model] | None = None
         self._outbox: list[Operation] = []
         self._sent: Json = {}
         self._is_stale = True
@@ -101,9 +103,10 @@ class Surface:
         watch(chat.changed.connect(lambda _: self._on_chat_change()))
         watch(chat.rail.changed.connect(lambda _: self._on_rail_change()))
         watch(self.chat.host.models.changed.connect(lambda _: self._on_models_change()))
+        watch(self.chat.host.models.described.connect(lambda _: self._on_chat_change()))
         if self.follows_notebook:
             watch(self.notebook_session.switched.connect(self.show))
-        self._asides = None
+        self._asides = self._models = None
         self.feed.touch(reset=True)
         loop.spawn(self.connect())
 
@@ -111,7 +114,7 @@ class Surface:
         await self.root.conversation.open()
         if isinstance(self.root.conversation, MainChat) and not self.chat.rail.is_loaded:
             await self.chat.load_asides()
-        await self._check_key()
+        await asyncio.gather(self._check_key(), self._learn_window())
 
     def add(self, conversation: Conversation, pane_id: str | None = None) -> Pane:
         pane = Pane(pane_id or conversation.id, conversation, self.feed.touch)
@@ -165,8 +168,15 @@ class Surface:
         self._on_chat_change()
 
     def _on_models_change(self) -> None:
+        self._models = None
+        loop.spawn(self._learn_window())
         loop.spawn(self._check_key())
         self._on_chat_change()
+
+    async def _learn_window(self) -> None:
+        """So that the page can say how full it is."""
+        if route := self.root.conversation.route:
+            await self.chat.host.models.facts(route)
 
     async def _check_key(self) -> None:
         if isinstance(self.root.conversation, MainChat):
@@ -192,6 +202,8 @@ class Surface:
         if self._asides is None:
             is_chat = self.root.conversation is self.chat
             self._asides = [aside_shape(*item) for item in self.chat.rail.listed.items() if is_chat]
+        if self._models is None:
+            self._models = [model_shape(each) for each in self.chat.host.models.listed]
         return {
             "panes": list(self.panes),
             "drawer": self.drawer.id if self.drawer else None,
@@ -204,7 +216,7 @@ class Surface:
             "canSwitch": self.follows_notebook,
             "asides": self._asides,
             "asidePrefix": self.chat.rail.id_prefix,
-            "models": [model_shape(each) for each in self.chat.host.models.listed],
+            "models": self._models,
             "keyFixes": self._key_fixes,
             "hasNotebook": self.chat.workspace.notebook is not None,
             "context": self.chat.workspace.settings.context,

@@ -3,7 +3,7 @@
  * declared here alone: after an upgrade of DSH, this is the file to check against its source.
  */
 
-import type { Json, Route } from "./protocol.generated";
+import type { Declaration, Json, Route } from "./protocol.generated";
 
 export type { Json, Route };
 export type Dispose = () => void;
@@ -11,7 +11,7 @@ export type Dispose = () => void;
 export interface Message {
   role: string;
   content: Json[];
-  source: { kind: string; rpcId?: string };
+  source: { kind: string; rpcId?: string; provider?: string; model?: string };
 }
 
 export type SessionEvent = {
@@ -19,6 +19,7 @@ export type SessionEvent = {
   seq: number;
   time: number;
   data: Json;
+  surfaceOp?: unknown;
 };
 
 export interface Header {
@@ -34,7 +35,10 @@ export interface Session {
   seq: number;
   header: Header;
   eventAt(seq: number): SessionEvent | undefined;
-  requestHeader(): { tools?: Json[] } | undefined;
+  /** The events that the model sees, in the order in which it sees them. */
+  surface: { nodes: number[] };
+  deriveEventMessage(event: SessionEvent): Message | null;
+  requestHeader(): { config: Route; tools?: Declaration[] } | undefined;
   deriveMessages(): Message[];
   toolHistory(): unknown;
 }
@@ -43,6 +47,7 @@ export interface Agent {
   id: string;
   ctx: Context;
   session: Session;
+  options: Route;
   status: "idle" | "running";
   inbox: { hasPending: boolean; clear(): void };
   wakeDriver(): void;
@@ -69,6 +74,53 @@ export interface ToolResult {
   value?: Json;
 }
 
+export interface Failure {
+  message: string;
+  code: string;
+  status?: number;
+  providerRetryAfterMs?: number;
+}
+
+export interface ModelRequest extends Route {
+  messages: Message[];
+  tools?: Declaration[];
+  toolHistory?: unknown;
+  maxTokens?: number;
+  sessionId?: string;
+  purpose?: "compaction" | "session-title";
+  signal?: AbortSignal;
+}
+
+export type Chunk =
+  | { type: "block-start"; index: number; blockType: string }
+  | { type: "text-delta" | "reasoning-delta"; index: number; text: string }
+  | { type: "tool-call-delta"; index: number; id: string; name?: string }
+  | { type: "block-end"; index: number; block: Json }
+  | { type: "usage"; usage: Json }
+  | {
+      type: "finish";
+      reason: { kind: string; failure?: Failure };
+      replayState?: { blocks?: Json[] };
+    };
+
+export interface Assembly {
+  sections: { name: string; text: string }[];
+  tools: Declaration[];
+  variables: Partial<Route>;
+}
+
+interface Credential {
+  kind: string;
+  key?: string;
+  env?: Record<string, string>;
+}
+
+interface SandboxPolicy {
+  mode: string;
+  workspaceRoot: string;
+}
+
+type Verdict = { kind: "accept"; content?: Json[] } | { kind: "block" };
 export type Gate = { kind: "allow" } | { kind: "ask" | "deny"; reason: string };
 export type StepDecision = { kind: "reject" } | { kind: "enter"; messages: Message[] };
 
@@ -76,15 +128,21 @@ interface Events {
   "agent/created": (payload: { agent: Agent }) => void;
   "agent/status": (payload: { agent: Agent; status: Agent["status"] }) => void;
   "agent/pre-step": (
-    payload: { agent: Agent },
+    payload: { agent: Agent; signal: AbortSignal },
     next: () => Promise<StepDecision>,
   ) => Promise<StepDecision>;
   "session/event": (session: Session, event: SessionEvent) => void;
   "system-prompt/assemble": (
-    assembly: unknown,
-    context: unknown,
-    next: () => Promise<{ tools: { name: string }[] }>,
-  ) => Promise<unknown>;
+    assembly: Assembly,
+    context: { agent?: Agent },
+    next: () => Promise<Assembly>,
+  ) => Promise<Assembly>;
+  "llm/stream": (request: ModelRequest, next: () => AsyncIterable<Chunk>) => AsyncIterable<Chunk>;
+  "tools/post-execute": (
+    call: Execution,
+    result: ToolResult,
+    next: () => Promise<Verdict>,
+  ) => Promise<Verdict>;
   "tools/pre-execute": (call: Execution, next: () => Promise<Gate>) => Promise<Gate>;
   "tools/execute": (call: Execution, next: () => Promise<ToolResult>) => Promise<ToolResult>;
 }
@@ -92,7 +150,11 @@ interface Events {
 type Setup = (ctx: Context, agent: Agent) => Promise<void> | void;
 
 export interface Context {
-  on<Name extends keyof Events>(name: Name, listener: Events[Name]): Dispose;
+  on<Name extends keyof Events>(
+    name: Name,
+    listener: Events[Name],
+    options?: { prepend: true },
+  ): Dispose;
   effect(setup: () => Dispose): Dispose;
   get(name: "loader"): { import(specifier: string): Promise<unknown> };
   get(name: "appExit"): (code: number) => void;
@@ -103,7 +165,24 @@ export interface Context {
     list(): Agent[];
     create(options: Json & { setup: Setup }): Promise<{ agent: Agent }>;
   };
-  agentPresets: { mount(ctx: Context, id?: string): Promise<unknown> };
+  agentPresets: {
+    mount(ctx: Context, id?: string): Promise<unknown>;
+    register(preset: { id: string; name: string; plugins: Json[] }): Promise<Dispose>;
+    composedPreset(ctx: Context): string | undefined;
+    serviceFor(
+      agent: Agent,
+      name: "compaction",
+    ):
+      | {
+          compactRegion(
+            first: number,
+            last: number,
+            agent: Agent,
+            signal: AbortSignal,
+          ): Promise<unknown>;
+        }
+      | undefined;
+  };
   attachments: {
     admitPromptContent(content: Json[]): Promise<Json[]>;
     readImage(image: Json): Promise<{ data: Uint8Array }>;
@@ -118,24 +197,44 @@ export interface Context {
       }): Dispose;
     };
   };
-  credentials: { resolve(name: string): Promise<{ value: string } | undefined> };
+  credentials: {
+    resolve(name: string): Promise<{ value: string } | undefined>;
+    readRecord(key: string): Promise<Credential | undefined>;
+    modifyRecord(
+      key: string,
+      change: (stored?: Credential) => Promise<Credential>,
+    ): Promise<unknown>;
+    deleteRecord(key: string): Promise<void>;
+  };
   fs: { resolve(path: string, options: { cwd: string }): Promise<{ targetKey: string }> };
   llm: {
-    resolveCallConfig(route: Route): Promise<Json>;
+    listProviders(): { id: string; name: string }[];
+    resolveCallConfig(route: Route): Promise<Route>;
     resolveModelInfo(
       provider: string,
       model: string,
-    ): Promise<{ context?: { contextWindow: number }; inputModalities?: string[] }>;
-    stream(request: Json): AsyncIterable<Json>;
+    ): Promise<{
+      context?: { contextWindow: number };
+      inputModalities?: string[];
+      defaultMaxTokens?: number;
+      reasoning?: { efforts: { id: string }[] };
+    }>;
+    stream(request: ModelRequest): AsyncIterable<Chunk>;
   };
-  sandboxPolicy: { resolve(request: { session: Session }): { mode: string } };
+  sandbox: { confine(argv: string[], policy: SandboxPolicy): Promise<unknown> };
+  sandboxPolicy: { resolve(request: { session: Session }): SandboxPolicy };
   sessionController: {
     prompt(request: Json, signal: AbortSignal): Promise<unknown>;
     agents: {
       resolveAgent(id: string): Promise<{ agent: Agent } | { error: Error }>;
       composeAgent(preset?: string): Promise<{ agentPreset?: string; setup: Setup }>;
+      selectionFor(agent: Agent): { current: Route };
       selectForNextRequest(agent: Agent, route: Route): void;
     };
+  };
+  sessionPersistence: {
+    resolveCurrentLog(id: string): Promise<string | undefined>;
+    acquireLease(id: string, cwd: undefined, folder: string): Promise<{ release(): Promise<void> }>;
   };
   sessionProjectionCache: { write(session: Session): Promise<void> };
   sessionQuery: {
@@ -149,12 +248,13 @@ export interface Context {
   };
   systemPrompt: {
     section(section: Json): Dispose;
+    context(note: Json): Dispose;
     getSectionOrder(name: string): number;
   };
   tools: {
     guard(guard: (call: Execution) => string | undefined): Dispose;
     register(definition: Json): Dispose;
-    schemas(scope: object): { name: string }[];
+    schemas(scope: object): Declaration[];
     execute(call: Execution): Promise<ToolResult>;
   };
   workingDirectory: {
@@ -176,8 +276,10 @@ export const services = [
   "credentials",
   "fs",
   "llm",
+  "sandbox",
   "sandboxPolicy",
   "sessionController",
+  "sessionPersistence",
   "sessionProjectionCache",
   "sessionQuery",
   "sessions",
@@ -188,7 +290,7 @@ export const services = [
 ];
 
 export interface Assembler {
-  push(chunk: Json): void;
+  push(chunk: Chunk): void;
   message(source: Json): Message;
   usage?: Json;
   replayState?: unknown;
@@ -199,6 +301,8 @@ interface Library {
   BlockAssembler: new () => Assembler;
   createSystemMessage(text: string): Message;
   createUserMessage(input: { content: Json[]; source: Json }): Message;
+  appendPluginRecord(session: Session, type: string, data: object): void;
+  toolPairingBalancedBefore(session: Session, seq: number): boolean;
   buildForkSeed(events: SessionEvent[], boundary: number): SessionEvent[];
   canonicalClientTimeZone(zone: string): string | undefined;
   createScope(ctx: Context, key: object): { ctx: Context; dispose(): Promise<void> };
@@ -216,10 +320,12 @@ export interface Dsh extends Library {
 const packages = [
   "dsh-app-boot",
   "dsh-atomic-write",
+  "dsh-compaction",
   "dsh-home-paths",
   "dsh-llm",
   "dsh-persona",
   "dsh-scope",
+  "dsh-session",
   "dsh-session/fork",
   "dsh-spill-local",
   "dsh-util-time",

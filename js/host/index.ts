@@ -1,12 +1,20 @@
 /** The DSH plugin. It holds what must run inside the Host; Python decides what it does. */
 
-import { createHash } from "node:crypto";
+import { registerPreset } from "./agent/preset";
+import { Prompts } from "./agent/prompts";
+import { Steps } from "./agent/steps";
+import { Summaries } from "./agent/summaries";
+import { Windows } from "./agent/window";
 import { Asides } from "./asides";
 import { Clients } from "./clients";
+import { mendLog } from "./damaged-logs";
 import { type Context, liveAgent, load, services } from "./dsh";
 import { installGuards } from "./guards";
 import { admitLeniently } from "./images";
 import { Lifetime } from "./lifetime";
+import { Calls } from "./models/calls";
+import { Models } from "./models/facts";
+import { Providers } from "./models/providers";
 import { Policies } from "./policies";
 import { PROTOCOL } from "./protocol.generated";
 import { Records } from "./records";
@@ -23,11 +31,25 @@ export async function apply(ctx: Context, config?: { idleSeconds?: number }): Pr
   const clients = new Clients();
   const policies = new Policies(dsh, records, clients);
   const asides = new Asides(dsh, policies);
-  const threads = new Threads(dsh, policies);
-  const turns = new Turns(dsh, asides);
+  const models = new Models(dsh, records);
+  const providers = new Providers(dsh);
+  const calls = new Calls(dsh, providers);
+  const prompts = new Prompts(dsh, policies, models);
+  const threads = new Threads(dsh, { calls, models, policies, prompts });
+  const turns = new Turns(dsh, asides, models);
   const lifetime = new Lifetime(dsh, clients);
   const hello = { type: "hello", protocol: PROTOCOL, dsh: dsh.getDshRuntimeVersion() };
 
+  const summaries = new Summaries(dsh, models, calls);
+  new Steps(dsh, {
+    calls,
+    models,
+    policies,
+    prompts,
+    summaries,
+    windows: new Windows(dsh, prompts),
+  });
+  await registerPreset(dsh);
   installGuards(dsh, policies);
   if (config?.idleSeconds) lifetime.exitWhenIdle(config.idleSeconds);
 
@@ -35,16 +57,20 @@ export async function apply(ctx: Context, config?: { idleSeconds?: number }): Pr
     attach: ({ client }, signal) => clients.attach(client, hello, signal),
     answer: (answer) => clients.answer(answer),
     retire: ({ ifUnused }) => lifetime.retire(ifUnused),
-    "has-key": async ({ digest }) => {
-      const key = await ctx.credentials.resolve("DEEPSEEK_API_KEY");
-      return key && createHash("sha256").update(key.value).digest("hex") === digest;
-    },
-    "model-info": ({ provider, model }) => ctx.llm.resolveModelInfo(provider, model),
+
+    "models/describe": ({ route }) => models.describe(route),
+    "providers/has-key": ({ reference, digest }) => providers.hasKey(reference, digest),
+    "providers/store": ({ provider, key, settings }) =>
+      providers.storeCredential(provider, key, settings),
+    "providers/delete": ({ provider }) => providers.deleteCredential(provider),
+    "providers/request": (request, signal) => providers.request(request, signal),
+    "providers/trust": ({ files }) => providers.trust(files),
 
     "records/read": ({ collection, key }) => records.read(collection, key),
     "records/list": ({ collection }) => records.list(collection),
     "records/write": async ({ collection, key, value }) => {
       await records.write(collection, key, value);
+      if (collection[0] === "providers") models.forgetQuirks(key);
       clients.broadcast({ type: "record", collection, key, value });
     },
 
@@ -60,6 +86,7 @@ export async function apply(ctx: Context, config?: { idleSeconds?: number }): Pr
       return turns.prompt(body, signal);
     },
     "drop-context": ({ requestId }) => turns.unstage(requestId),
+    "mend-log": ({ session }) => mendLog(dsh, session),
     wake: ({ session }) => turns.wake(session),
     "select-model": ({ session, route }) => turns.selectModel(session, route),
 

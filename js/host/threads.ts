@@ -1,15 +1,24 @@
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
+import { isSmall, type Prompts } from "./agent/prompts";
+import { checkQuestion, clipNotes, largestPart } from "./agent/window";
 import { seedOf } from "./cut";
-import type { Agent, Dsh, Execution, Json, Message } from "./dsh";
+import type { Agent, Dsh, Execution, Json, Message, Route } from "./dsh";
+import type { Calls } from "./models/calls";
+import { isSameModel, type Model, type Models, requestLimit } from "./models/facts";
+import { clipBlocks, countMessages, countSession, countTools } from "./models/tokens";
 import type { Policies } from "./policies";
-import type { Cut, Thread, ToolCall, ToolOutcome } from "./protocol.generated";
+import type { Cut, Declaration, Notice, Thread, ToolCall, ToolOutcome } from "./protocol.generated";
 
+/** The start of a thread's request. */
 interface Prefix {
   messages: Message[];
-  tools?: Json[];
+  tools?: Declaration[];
   toolHistory?: unknown;
+  tokens: number;
+  /** The model that it was made for, if it is the parent's. */
+  route?: Route;
 }
 
 const CACHED_PREFIXES = 8;
@@ -20,31 +29,39 @@ export class Threads {
 
   constructor(
     private readonly dsh: Dsh,
-    private readonly policies: Policies,
+    private readonly parts: { calls: Calls; models: Models; policies: Policies; prompts: Prompts },
   ) {}
 
   async *generate(
-    body: { thread: Thread; messages: Message[]; declare: boolean },
+    { thread, messages: own, declare }: { thread: Thread; messages: Message[]; declare: boolean },
     signal: AbortSignal,
   ): AsyncGenerator<Json> {
-    const { ctx } = this.dsh;
-    const { thread } = body;
-    const { route, cut } = thread;
-    const { messages, ...declarations } =
-      (cut && (await this.inherited(cut))) || (await this.fresh(thread));
-    const assembler = new this.dsh.BlockAssembler();
-    // With no session id, DSH's adapters neither log the call nor attach a session log to it.
-    for await (const chunk of ctx.llm.stream({
-      ...(await ctx.llm.resolveCallConfig(route)),
-      ...(body.declare ? declarations : {}),
-      messages: [
-        ...messages.filter((m) => body.declare || m.role !== "developer"),
-        ...body.messages,
-      ],
+    const { calls, models, prompts } = this.parts;
+    const { route } = thread;
+    const model = await models.describe(route);
+    checkQuestion(own.findLast(({ source }) => source.kind === "user")?.content ?? [], model);
+    const prefix = await this.prefixFor(thread, model);
+    const notices: Notice["kind"][] = [];
+    const messages = fitWindow(prefix, own, model, () => notices.push("left-out"));
+    const request = {
+      // With no session id, DSH's adapters neither log the call nor attach a session log to it.
+      ...(await this.dsh.ctx.llm.resolveCallConfig(route)),
+      ...(declare && { tools: prefix.tools, toolHistory: prefix.toolHistory }),
+      messages: messages.filter(({ role }) => declare || role !== "developer"),
       signal,
+    };
+    const promptWithoutTools =
+      prefix.route && prompts.render(thread.chat.prompts.withoutTools, thread.cwd);
+    const assembler = new this.dsh.BlockAssembler();
+    for await (const chunk of calls.stream(request, {
+      model,
+      promptWithoutTools,
+      notify: (kind) => notices.push(kind),
     })) {
+      for (const kind of notices.splice(0))
+        yield { type: "notice", notice: { kind, model: route.model } };
       assembler.push(chunk);
-      if (chunk.type !== "block-end") yield chunk;
+      yield chunk;
     }
     if (["error", "aborted"].includes(assembler.finish.kind)) return;
     const { replayState, usage } = assembler;
@@ -67,12 +84,36 @@ export class Threads {
           agent,
           signal,
         } as Execution);
-        return { content, isError, spilled: Boolean(spill && existsSync(spill)) };
+        const room = thread.route.provider
+          ? largestPart(await this.parts.models.describe(thread.route))
+          : Infinity;
+        return {
+          content: clipBlocks(content, room),
+          isError,
+          spilled: Boolean(spill && existsSync(spill)),
+        };
       } finally {
         leave();
         if (spill) await rm(spill, { recursive: true, force: true });
       }
     });
+  }
+
+  private async prefixFor(thread: Thread, model: Model): Promise<Prefix> {
+    const inherited = thread.cut && (await this.inherited(thread.cut));
+    if (!inherited?.route) return this.fresh(thread, model, []);
+    if (isSameModel(inherited.route, model.route)) return inherited;
+    // Another model shares no cache with the parent, and may have no room for its prompt.
+    if (model.hasTools && !isSmall(model))
+      return {
+        ...inherited,
+        tokens: countMessages(inherited.messages) + countTools(inherited.tools),
+      };
+    return this.fresh(
+      thread,
+      model,
+      inherited.messages.filter((message) => !isInstruction(message)),
+    );
   }
 
   /** The parent's request as of the cut, unless it had made none. */
@@ -99,16 +140,31 @@ export class Threads {
     });
     const header = detached.requestHeader();
     if (!header) return undefined;
-    const toolHistory = detached.toolHistory();
-    return { messages: detached.deriveMessages(), tools: header.tools, toolHistory };
+    const { config: route, tools } = header;
+    const messages = detached.deriveMessages();
+    const tokens = countSession(
+      detached,
+      route,
+      countMessages(messages.filter(isInstruction)) + countTools(tools),
+    );
+    return { messages, tools, toolHistory: detached.toolHistory(), tokens, route };
   }
 
-  private async fresh(thread: Thread): Promise<Prefix> {
+  private async fresh(thread: Thread, model: Model, history: Message[]): Promise<Prefix> {
+    const { prompts } = this.parts;
     const { allow, system } = thread.side;
-    const messages = [this.dsh.createSystemMessage(system ?? "")];
-    if (allow.length === 0) return { messages };
-    const declared = await this.asStandIn(thread, async (agent) => agent.ctx.tools.schemas(agent));
-    return { messages, tools: declared.filter((tool) => allow.includes(tool.name)) };
+    const messages = [this.dsh.createSystemMessage(system ?? ""), ...history];
+    if (allow.length === 0) return { messages, tokens: countMessages(messages) };
+    const registered = await this.asStandIn(thread, async (agent) =>
+      agent.ctx.tools.schemas(agent),
+    );
+    const allowed = registered.filter(({ name }) => allow.includes(name));
+    const tools = prompts.declare(
+      allowed,
+      model,
+      prompts.choose(thread.chat, model, thread.preset),
+    );
+    return { messages, tools, tokens: countMessages(messages) + countTools(tools) };
   }
 
   /**
@@ -127,10 +183,31 @@ export class Threads {
     agent.ctx = scope.ctx;
     try {
       await ctx.agentPresets.mount(scope.ctx, thread.preset ?? undefined);
-      this.policies.governStandIn(agent, thread.chat, thread.side, thread.owner);
+      this.parts.policies.governStandIn(agent, thread.chat, thread.side, thread.owner);
       return await act(agent);
     } finally {
       await scope.dispose();
     }
   }
+}
+
+const isInstruction = ({ role }: Message) => role === "system" || role === "developer";
+
+/** A thread may not compact its parent, so one that is too long goes without its oldest turns. */
+function fitWindow(prefix: Prefix, own: Message[], model: Model, onLeftOut: () => void): Message[] {
+  const messages = [...prefix.messages, ...clipNotes(own, Infinity, model)];
+  const added = countMessages(messages.slice(prefix.messages.length));
+  // The parent may have filled its own limit, and a side answer is short.
+  if (prefix.tokens + added <= model.window - model.answerTokens / 2) return messages;
+  const instructions = messages.filter(isInstruction);
+  const history = messages.filter((message) => !isInstruction(message));
+  const room = requestLimit(model) - countMessages(instructions) - countTools(prefix.tools);
+  const starts = [...history.keys()].filter(
+    (at) => history[at]?.role === "user" && history[at - 1]?.role !== "user",
+  );
+  const start = starts.find((at) => countMessages(history.slice(at)) <= room) ?? starts.at(-1) ?? 0;
+  const kept = history.slice(start);
+  onLeftOut();
+  if (countMessages(kept) <= room) return [...instructions, ...kept];
+  return [...instructions, ...clipNotes(kept, room, model)];
 }

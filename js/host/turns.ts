@@ -1,6 +1,8 @@
+import { checkQuestion } from "./agent/window";
 import type { Asides } from "./asides";
 import { type Dsh, type Json, liveAgent, type Message, type Route } from "./dsh";
 import { admitLeniently } from "./images";
+import type { Models } from "./models/facts";
 import { CONTEXT_SOURCE, type Prompt } from "./protocol.generated";
 
 /** Starts turns with notebook context, and changes the model of one session alone. */
@@ -11,6 +13,7 @@ export class Turns {
   constructor(
     private readonly dsh: Dsh,
     private readonly asides: Asides,
+    private readonly models: Models,
   ) {
     const warn = (error: unknown) => dsh.ctx.logger.warn(`${error}`);
     // DSH writes in batches. A Host that is killed should not take a finished answer with it.
@@ -34,6 +37,10 @@ export class Turns {
   ): Promise<void> {
     const { ctx } = this.dsh;
     const { sessionId, requestId } = request;
+    const route = ctx.sessionController.agents.selectionFor(
+      await liveAgent(this.dsh, sessionId),
+    ).current;
+    checkQuestion(request.content, await this.models.describe(route));
     if (context.length > 0) {
       const content = await admitLeniently(this.dsh, context);
       const source = { kind: CONTEXT_SOURCE, rpcId: requestId };

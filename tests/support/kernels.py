@@ -62,9 +62,9 @@ class Kernel:
         self.client.shell_channel.send(message)
         return Result(message["header"]["msg_id"])
 
-    def finish(self, result):
+    def finish(self, result, timeout=60):
         while True:
-            message = self.next_message()
+            message = self.next_message(timeout)
             if message["parent_header"].get("msg_id") != result.request:
                 continue
             if message["content"].get("execution_state") == "idle":
@@ -78,8 +78,8 @@ class Kernel:
                 result.status = reply["content"]["status"]
         return result
 
-    def run(self, code, cell_id=None, *, fails=False):
-        result = self.finish(self.start(code, cell_id))
+    def run(self, code, cell_id=None, *, fails=False, timeout=60):
+        result = self.finish(self.start(code, cell_id), timeout)
         assert (result.status == "error") == fails, result.text
         return result
 

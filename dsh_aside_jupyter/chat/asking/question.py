@@ -14,7 +14,7 @@ from ...notebook.content import Content, Image
 from ...notebook.context import Capture
 from ...text import MAX_QUESTION, check_size
 from ...transcript.failures import explain_ending
-from ...transcript.messages import Message, TextPart, Usage, plain
+from ...transcript.messages import MODEL_NOTICES, Message, TextPart, Usage, plain
 from .reply import Answer, ReplyFeed
 
 
@@ -84,10 +84,12 @@ class Pending:
             self._writing = ("", 0)
         self._written = {key: n for key, n in self._written.items() if key[0] != message_id}
 
-    def conclude(self, ending: Ending, answers: list[Message]) -> None:
+    def conclude(self, ending: Ending, turn: list[Message]) -> None:
         if problem := explain_ending(ending):
             self.feed.finish(ModelError(problem))
             return
+        answers = [message for message in turn if message.role == "assistant"]
+        notes = [message.text for message in turn if message.notice in MODEL_NOTICES]
         text = "\n\n".join(filter(None, (message.text for message in answers)))
         usage = sum((message.usage for message in answers if message.usage), Usage())
-        self.feed.finish(Answer(text, ending.kind == "aborted", usage, answers))
+        self.feed.finish(Answer(text, ending.kind == "aborted", usage, answers, notes))

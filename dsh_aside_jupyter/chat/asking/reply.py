@@ -25,6 +25,8 @@ class Answer:
     stopped: bool = False
     usage: Usage = field(default_factory=Usage)
     messages: list[Message] = field(default_factory=list, repr=False)
+    #: What to know of the model, such as that it has no tools or did not get the whole chat.
+    notes: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
         return self.text

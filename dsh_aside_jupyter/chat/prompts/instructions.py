@@ -10,8 +10,8 @@ from ...text import MARKDOWN_CODE
 from ...transcript.messages import Message, ToolPart
 
 SYSTEM = (
-    "You answer a side question for someone who works in a Jupyter notebook. Be direct and"
-    " brief, and use Markdown. You cannot change files or run code."
+    "You answer a side question for a data scientist in Jupyter. Answer the user's last message"
+    " directly and briefly, in Markdown. You cannot change files or run code."
 )
 NO_TOOLS_NOW = "No tool can run now. Answer in words, from what you already have."
 SPILL_REMOVED = "The full result was not kept. Narrow the search to see more."
@@ -31,16 +31,8 @@ def has_tool_markup(text: str) -> bool:
 
 
 def boundary(allowed: Sequence[str]) -> str:
-    tools = (
-        f"Of the declared tools only these will run: {', '.join(allowed)}. Any other is refused."
-        if allowed
-        else "No tool will run, so call none."
-    )
-    return (
-        "<side-conversation>\nFrom here on this is a read-only side conversation, which the main"
-        " agent will never see. Any history above is for reference: do not resume or continue"
-        f" its work. Answer only what the user asks now. {tools}\n</side-conversation>"
-    )
+    tools = "Only tools that read will run." if allowed else "Call no tool."
+    return f"<side-conversation>Do not continue the work above. {tools}</side-conversation>"
 
 
 def digest(running: Sequence[Message]) -> str:

@@ -9,6 +9,7 @@ from ...notebook.notebook import Notebook
 from ...notebook.tools import TOOLS
 from ..workspace import Workspace
 from . import instructions
+from .system import system_prompts
 
 _READING = ["read", "read_image", "glob", "grep"]
 _WEB = ["web_search", "web_fetch"]
@@ -18,8 +19,10 @@ _RUNS_CODE = ["bash", "pwsh", "run_code", "workflow"]
 
 def chat_policy(notebook: Notebook | None) -> ChatPolicy:
     path = notebook.path if notebook else None
+    tools = [tool.declaration for tool in TOOLS.values()] if notebook else []
     return {
-        "tools": [tool.declaration for tool in TOOLS.values()] if notebook else [],
+        "tools": tools,
+        "prompts": system_prompts(tools),
         "hidden": [str(copy) for copy in _saved_copies(path)] if path else [],
         "hiddenNote": instructions.HIDDEN_NOTEBOOK,
         "ask": _WEB + _RUNS_CODE,

@@ -69,10 +69,6 @@ class AsideChat(Hosted):
         status = super().status
         return "idle" if status == "connecting" and self.is_draft else status
 
-    @property
-    def context_tokens(self) -> int:
-        return super().context_tokens or self.parent.context_tokens
-
     async def open(self) -> None:
         await (self.parent.open() if self.is_draft else super().open())
 
@@ -153,7 +149,7 @@ class AsideChat(Hosted):
             if self.anchor.exact and self._sent_context.add_if_changed("quote", quote)
             else "",
         ]
-        sees_images = (await self.host.models.info(route)).sees_images
+        sees_images = (await self.host.models.facts(route))["seesImages"]
         # Again if the model has changed, since the first may have been unable to see them.
         is_due = self._sent_context.add_if_changed("sees images", str(sees_images))
         images = [*notebook.images, *(self.images if is_due else ())]

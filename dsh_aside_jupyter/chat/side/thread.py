@@ -38,10 +38,6 @@ class SideThread(Conversation):
     def status(self) -> Status:
         return "closed" if self._is_closed else super().status
 
-    @property
-    def context_tokens(self) -> int:
-        return super().context_tokens or self.parent.context_tokens
-
     async def open(self) -> None:
         await self.parent.open()
 
@@ -118,7 +114,7 @@ class SideThread(Conversation):
             "cut": fork_point.cut,
             "route": route.for_plugin(),
             "cwd": self.parent.cwd,
-            "preset": await self.parent.preset_for(route),
+            "preset": self.parent.agent_preset,
             "chat": chat_policy(self.workspace.notebook),
             "side": {"allow": allowed, "system": instructions.SYSTEM},
         }

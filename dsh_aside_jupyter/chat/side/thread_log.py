@@ -8,6 +8,7 @@ from __future__ import annotations
 import uuid
 from collections.abc import Callable
 
+from ...host.protocol import NOTICE_EVENT
 from ...host.wire import Event, Json
 from ...transcript.fold import Fold
 
@@ -18,6 +19,7 @@ class ThreadLog:
         self.events: list[Json] = []
         self.position = {"turn": 0, "step": 0}
         self._on_event = on_event
+        self._last_notice: Json | None = None
 
     @property
     def messages(self) -> list[Json]:
@@ -57,6 +59,11 @@ class ThreadLog:
 
     def show_retry(self, failure: Json) -> None:
         self._show({"type": "llm/retry", "data": {**self.position, "failure": failure}})
+
+    def show_notice(self, notice: Json) -> None:
+        if notice["kind"] != "no-tools" or notice != self._last_notice:
+            self._show({"type": NOTICE_EVENT, "data": notice})
+        self._last_notice = notice
 
     def as_history(self, system: str | None) -> list[Json]:
         """The events for a new aside. One that inherits nothing needs its `system` prompt first."""

@@ -17,11 +17,11 @@ from .thread_log import ThreadLog, message
 MAX_TOOL_ROUNDS = 8
 # DSH retries only inside its own agent loop. Someone is waiting, so we give up sooner than it.
 _RETRY_DELAYS = (0.5, 1, 2)
-_LONGEST_DELAY = 10
+_LONGEST_DELAY = 65
 _TRANSIENT = {"EMPTY_RESPONSE", "RATE_LIMIT", "SERVER", "STREAM_CLOSED", "TIMEOUT", "TRANSPORT"}
 _WANTS_TOOLS = Failure(
-    code="TOOLS_ONLY",
-    message="it kept calling tools, and none ran. Ask in %side, which can read and search",
+    code="HOST",
+    message="The model kept calling tools, and none ran. Ask in %side, which can read and search.",
 )
 
 
@@ -87,7 +87,9 @@ class ThreadTurn:
         fold, messages = self._log.fold, self._log.messages
         if not declare:
             note = [_text(instructions.NO_TOOLS_NOW)]
-            messages.append(message("user", note, {"kind": CONTEXT_SOURCE}))
+            # Before the question, if that is last, since a small model answers what comes last.
+            place = len(messages) - (messages[-1]["role"] == "user")
+            messages.insert(place, message("user", note, {"kind": CONTEXT_SOURCE}))
         fold.start_answer(**self._log.position)
         result: Json = {}
         try:
@@ -99,6 +101,9 @@ class ThreadTurn:
                             raise _CallFailed(Failure.model_validate(failure))
                         case {"type": "finish", "reason": {"kind": kind}}:
                             result["finish"] = kind
+                        case {"type": "notice", "notice": notice}:
+                            if notice["kind"] != "no-tools" or self._thread["side"]["allow"]:
+                                self._log.show_notice(notice)
                         case {"type": "message"}:
                             result |= chunk
                         case _:

@@ -116,6 +116,8 @@ class Terminal:
                     print(_printable(text), end="", flush=True)
         finally:
             print()
+        for note in reply.result().notes:
+            print(_printable(note), file=sys.stderr)
 
     def show_side(self, thread: SideThread, question: Question | None, *, wait: bool) -> None:
         if question:

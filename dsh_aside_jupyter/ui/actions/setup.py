@@ -5,17 +5,45 @@ from __future__ import annotations
 from typing import Literal
 
 from ...errors import NoModelError
-from ...host.wire import Json, Route
+from ...host.wire import Route
 from ...models.demo import DEMO
-from ...models.servers import ModelInfo
+from ...models.servers import is_server
+from ..protocol import AddedModel, Provider
+from ..shapes import provider_shape
 from ..surface import Surface
 from .registry import action
 
 
 @action
-async def store_key(surface: Surface, key: str) -> None:
-    await surface.chat.host.providers.store_deepseek_key(key)
-    await _carry_on(surface, surface.chat.host.models.default if _is_demo(surface) else None)
+async def list_providers(surface: Surface) -> list[Provider]:
+    return [provider_shape(each) for each in await surface.chat.host.providers.standings()]
+
+
+@action
+async def add_provider(
+    surface: Surface,
+    provider: str,
+    key: str = "",
+    address: str = "",
+    settings: dict[str, str] | None = None,
+    offered: bool = False,
+) -> None:
+    """With `offered`, the key is the one in the kernel's environment."""
+    host = surface.chat.host
+    if is_server(provider):
+        await host.models.servers.replace_key(provider, key)
+        return
+    # A chat that has a real model is never moved to another provider unasked.
+    needs_model = _is_demo(surface) or surface.chat.route is None
+    route = await host.providers.add(
+        provider, key=key, base_url=address, settings=settings or {}, from_environment=offered
+    )
+    await _carry_on(surface, route if needs_model else None)
+
+
+@action
+async def remove_provider(surface: Surface, provider: str) -> None:
+    await surface.chat.host.providers.remove(provider)
 
 
 @action
@@ -25,31 +53,24 @@ async def use_kernel_key(surface: Surface, how: Literal["restart", "store"]) -> 
 
 
 @action
-async def discover_models(surface: Surface, address: str, key: str = "") -> Json:
-    found = await surface.chat.host.providers.discover(address, key)
-    return {
-        name: {"window": m.context_window, "images": m.sees_images} for name, m in found.items()
-    }
+async def list_server_models(surface: Surface, address: str, key: str = "") -> list[str]:
+    return await surface.chat.host.models.servers.list_models(address, key)
 
 
 @action
 async def add_server(
-    surface: Surface, address: str, model: str, window: int, images: bool, key: str = ""
-) -> bool:
-    """Whether a new chat was started, since the demo's chat is too large for the model."""
-    route = await surface.chat.host.providers.add_server(
-        address, model, ModelInfo(window, images), key
+    surface: Surface,
+    address: str,
+    model: str,
+    window: int | None = None,
+    images: bool | None = None,
+    key: str = "",
+) -> AddedModel:
+    added = await surface.chat.host.providers.add_server(
+        address, model, window=window, sees_images=images, key=key
     )
-    is_new = _is_demo(surface) and surface.follows_notebook and await surface.chat.outgrows(route)
-    if is_new:
-        await surface.notebook_session.start_new()
-    await _carry_on(surface, route)
-    return is_new
-
-
-@action
-async def remove_server(surface: Surface, server: str) -> None:
-    await surface.chat.host.providers.remove_server(server)
+    await _carry_on(surface, added.route)
+    return {"window": added.window, "isWindowAssumed": added.is_window_assumed}
 
 
 @action

@@ -77,6 +77,11 @@ async def choose_permission(surface: Surface, pane: str, preset: str) -> None:
 
 
 @action
+async def choose_agent_preset(surface: Surface, pane: str, preset: str) -> None:
+    await conversation_in(surface, pane, MainChat).choose_agent_preset(preset)
+
+
+@action
 async def export(surface: Surface, pane: str) -> str:
     return await export_markdown(surface.pane(pane).conversation)
 

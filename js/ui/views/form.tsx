@@ -1,24 +1,39 @@
+import { useSignal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { t } from "../strings";
 
 interface FormProps {
   submit(fields: Record<string, string>): Promise<unknown>;
+  /** What to say while a submission is under way, if that can take a while. */
+  progress?: string;
   children: ComponentChildren;
 }
 
-/** Shows its own error, and keeps what was typed. */
-export function Form({ submit, children }: FormProps) {
+/** Shows its own progress and error, keeps what was typed, and is submitted once at a time. */
+export function Form({ submit, progress, children }: FormProps) {
   const [error, setError] = useState("");
+  const isBusy = useSignal(false);
   const onSubmit = (event: SubmitEvent) => {
     event.preventDefault();
+    if (isBusy.value) return;
+    isBusy.value = true;
     setError("");
     const fields = Object.fromEntries(new FormData(event.currentTarget as HTMLFormElement));
-    submit(fields as Record<string, string>).catch((failure) => setError(failure.message));
+    submit(fields as Record<string, string>)
+      .catch((failure) => setError(failure.message))
+      .finally(() => {
+        isBusy.value = false;
+      });
   };
   return (
-    <form class="dsh-form" onSubmit={onSubmit}>
+    <form class="dsh-form" aria-busy={isBusy.value} onSubmit={onSubmit}>
       {children}
+      {isBusy.value && progress && (
+        <p class="dsh-note" role="status">
+          {progress}
+        </p>
+      )}
       {error && (
         <p class="dsh-problem" role="alert">
           {error}

@@ -135,6 +135,9 @@ function Notice({ pane, message, isLast }: Props & { isLast: boolean }) {
       );
     case "stopped":
     case "truncated":
+    case "no-tools":
+    case "left-out":
+    case "server-dropped":
       return <p class="dsh-note">{t(message.notice)}</p>;
     default:
       return <p class="dsh-note">{text}</p>;

@@ -3,6 +3,7 @@ import type { Pane } from "../store";
 import { locale, t } from "../strings";
 
 const PERMISSIONS = ["read-only", "workspace-write", "danger-full-access"] as const;
+const AGENT_PRESETS = ["notebook", "standard"] as const;
 
 interface PickerProps {
   label: string;
@@ -45,7 +46,7 @@ function Picker({ label, value, options, pick }: PickerProps) {
 
 export function Pickers({ pane }: { pane: Pane }) {
   const { store } = useEnvironment();
-  const { kind, model, effort, permission } = pane.state.value;
+  const { kind, model, effort, permission, agentPreset } = pane.state.value;
   const models = store.surface.value?.models ?? [];
   const current = models.find(({ key }) => key === model);
   const act = (type: string, args: object) => store.act(type, { pane: pane.id, ...args });
@@ -66,7 +67,7 @@ export function Pickers({ pane }: { pane: Pane }) {
       {current?.efforts.length ? (
         <Picker
           label={t("effort")}
-          value={effort ?? current.defaultEffort ?? ""}
+          value={effort ?? current.defaultEffort ?? t("defaultEffort")}
           options={current.efforts.map((id) => ({ value: id, text: id }))}
           pick={(id) => act("choose_model", { effort: id })}
         />
@@ -77,6 +78,14 @@ export function Pickers({ pane }: { pane: Pane }) {
           value={permission}
           options={PERMISSIONS.map((id) => ({ value: id, text: t(id) }))}
           pick={(preset) => act("choose_permission", { preset })}
+        />
+      )}
+      {agentPreset && (
+        <Picker
+          label={t("agentPreset")}
+          value={agentPreset}
+          options={AGENT_PRESETS.map((id) => ({ value: id, text: t(`${id}Preset`) }))}
+          pick={(preset) => act("choose_agent_preset", { preset })}
         />
       )}
       {kind === "aside" && <span class="dsh-badge">{t("readOnly")}</span>}
