@@ -36,7 +36,7 @@ def do_main_job(kernel, url, name):
     for ask, question, expected in QUESTIONS:
         kernel.run(f"answer = {ask}({question!r}).result()", timeout=900)
         answers.append(
-            kernel.value("answer.text, answer.notes, answer.usage.input, answer.usage.cached")
+            kernel.value("(answer.text, answer.notes, answer.usage.input, answer.usage.cached)")
         )
         print(f"\n{ask}: {question}\n{answers[-1]}")
         assert re.search(expected, answers[-1][0], re.IGNORECASE)
