@@ -13,17 +13,19 @@ import sys
 import threading
 from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import Any
 
 from .cutting import one_line
 from .expressions import NotDescribable
-from .masking import Masker
+from .masking import MASK, Masker, is_secret_cell
 from .variables import error_line, summary
 
 SECONDS = 2
 _LONGEST = 20_000
 _ITEMS = 30
+_ROWS = 10
 _SUMMARISED_CELLS = 2_000_000
 _FIGURE_PIXELS = 1200
 
@@ -100,6 +102,8 @@ def _describe(value: Any, masker: Masker) -> Description:
 def _values(value: Any, masker: Masker) -> str:
     if _is(value, "pandas", "DataFrame", "Series"):
         return _pandas(value.to_frame() if value.ndim == 1 else value, masker)
+    if _is(value, "polars", "DataFrame", "Series"):
+        return _polars(value.to_frame() if _is(value, "polars", "Series") else value, masker)
     if _is(value, "polars", "LazyFrame"):
         return f"Not collected. Its plan:\n{value.explain(optimized=False)}"
     if _is(value, "numpy", "ndarray"):
@@ -111,25 +115,67 @@ def _values(value: Any, masker: Masker) -> str:
             return inspect.getdoc(value) or repr(value)
     if inspect.getattr_static(type(value), "__repr__") is object.__repr__:
         return f"Attributes: {', '.join(name for name in dir(value) if name[:1] != '_')}"
-    # Polars and the tensor libraries shorten their own output.
+    # The tensor libraries shorten their own output.
     return _Shortened(masker).repr(value)
+
+
+def _cell(masker: Masker, label: object, value: object) -> str:
+    """Masked on its own, since a frame would cut a long secret to a part that masking misses."""
+    if _is_secret_under(label, value):
+        return MASK
+    return one_line(masker.clip(str(value), 200), 60)
+
+
+def _is_secret_under(label: object, value: object) -> bool:
+    names = label if isinstance(label, tuple) else (label,)
+    return any(isinstance(name, str) and is_secret_cell(name, str(value)) for name in names)
 
 
 def _pandas(frame: Any, masker: Masker) -> str:
     frame = frame.iloc[:, :_ITEMS]
-
-    def cell(value: object) -> str:
-        return one_line(masker.clip(str(value), 200), 60)
-
-    # Masked cell by cell, since pandas would cut a long secret to a part that masking misses.
-    formatters = [cell] * frame.shape[1]
-    sections = [frame.to_string(max_rows=10, formatters=formatters)]
+    formatters = [partial(_cell, masker, column) for column in frame.columns]
+    sections = [_without_labelled_secrets(frame).to_string(max_rows=_ROWS, formatters=formatters)]
     if 0 < frame.size <= _SUMMARISED_CELLS:
         missing = frame.isna().sum()
         sections.append(f"Missing values: {missing[missing > 0].to_dict() or 'none'}")
-        if (numbers := frame.select_dtypes("number")).size:
+        numbers = frame.select_dtypes("number")
+        # The least and the greatest of a column of numeric passwords are two of the passwords.
+        numbers = numbers.loc[:, [not _is_secret_under(*each) for each in numbers.max().items()]]
+        if numbers.size:
             sections.append(numbers.describe().to_string())
     return "\n".join(sections)
+
+
+def _without_labelled_secrets(frame: Any) -> Any:
+    """The rows to show, where a row's label may name a secret, as it does in `users.iloc[0]`."""
+    if len(frame) > 2 * _ROWS:
+        frame = frame.iloc[[*range(_ROWS), *range(-_ROWS, 0)]]
+    is_secret = [
+        [_is_secret_under(label, value) for value in values]
+        for label, *values in frame.itertuples(name=None)
+    ]
+    if any(map(any, is_secret)):
+        frame = frame.astype(object).mask(sys.modules["numpy"].array(is_secret), MASK)
+    if any(_is_secret_under(tuple(frame.index.names), label) for label in frame.index):
+        frame = frame.set_axis([MASK] * len(frame))
+    return frame
+
+
+def _polars(frame: Any, masker: Masker) -> str:
+    polars = sys.modules["polars"]
+    heading = ""
+    if frame.height > _ROWS:
+        heading = f"The first and the last {_ROWS // 2} rows:\n"
+        frame = polars.concat([frame.head(_ROWS // 2), frame.tail(_ROWS // 2)])
+    # Polars prints only the columns at each end of a wide frame.
+    ends = dict.fromkeys(frame.columns[:_ITEMS] + frame.columns[-_ITEMS:])
+    cells = {
+        name: [_cell(masker, name, "null" if each is None else each) for each in frame[name]]
+        for name in ends
+    }
+    masked = [polars.Series(name, shown) for name, shown in cells.items() if MASK in "".join(shown)]
+    # The summary gives the shape of the whole, so the first line, with this shape, is left out.
+    return heading + str(frame.with_columns(masked)).split("\n", 1)[-1]
 
 
 def _numpy(array: Any) -> str:
