@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from . import kernel, large, large_page, panel, side, sidebar, soak
+from . import kernel, large, large_page, masking, panel, side, sidebar, soak
 from .bench import Bench
 from .panels import Sidebar, Widget
 
@@ -20,6 +20,7 @@ GROUPS: dict[str, Callable[[Bench], None]] = {
     "large": large.run,
     "large-sidebar": partial(large_page.run, kind=Sidebar),
     "large-widget": partial(large_page.run, kind=Widget),
+    "masking": masking.run,
     "soak": soak.run,
 }
 
