@@ -10,6 +10,7 @@ from typing import Literal
 
 from ..errors import DshError, InputError
 from ..host import loop
+from ..host.protocol import NO_NOTEBOOK_SUFFIX
 from ..host.wire import Json, Route
 from ..notebook.content import Content, Image, SentContext
 from ..notebook.context import Capture
@@ -41,6 +42,8 @@ class Conversation(ABC):
         #: Something other than the transcript may have changed.
         self.changed = loop.Signal[None]()
         self.has_older = False
+        #: Whether a question that does not say otherwise is asked without the notebook.
+        self.withholds_notebook = False
         self.pending: dict[str, Pending] = {}
         #: The user's choice of model, until the Host has a log that holds it.
         self._draft_route: Route | None = None
@@ -89,10 +92,12 @@ class Conversation(ABC):
         notebook, settings = self.workspace.notebook, self.workspace.settings
         if notebook and self.kind != "main":
             notebook.inspector.conceal_calling_cell()
+        if self.withholds_notebook and question.context is None:
+            question.withhold_notebook()
         wanted = settings.context if question.context is None else question.context
         capture = (
             Capture(notebook, question.text, settings.context_budget, self._cell_id)
-            if notebook and wanted
+            if notebook and wanted and not question.is_repeat
             else None
         )
         reply = Reply(question.id, partial(self._cancel_soon, question.id))
@@ -113,8 +118,8 @@ class Conversation(ABC):
         if not asked:
             raise InputError("That turn has no question to ask again.")
         images = [await self.image(p.image) for p in asked.parts if isinstance(p, ImagePart)]
-        # The history has whatever context the user wanted with it.
-        return self.ask(Question(asked.text, images, context=False))
+        withheld = any(message.id.endswith(NO_NOTEBOOK_SUFFIX) for message in turn)
+        return self.ask(Question(asked.text, images, context=not withheld, is_repeat=True))
 
     async def withdraw(self, message_id: str) -> None:
         """Take back one of the `waiting` messages."""

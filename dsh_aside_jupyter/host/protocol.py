@@ -11,6 +11,9 @@ Json = dict[str, Any]
 PROTOCOL = 2
 #: The id alone marks an aside, so that the plugin guards it whatever else is lost.
 ASIDE_PREFIX = "jupyter-aside-"
+#: Ends the id of a question that was asked without the notebook. The id is logged with the
+#: question, so the choice holds in a queue, in a steered turn and after a restart.
+NO_NOTEBOOK_SUFFIX = "-no-notebook"
 #: The `source.kind` of the context that we attach to a question.
 CONTEXT_SOURCE = "jupyter"
 #: The id of our agent preset.

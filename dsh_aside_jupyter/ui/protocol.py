@@ -66,6 +66,7 @@ class Message(_Unsent):
             "no-tools",
             "left-out",
             "server-dropped",
+            "subagent-refused",
         ]
         | None
     )
@@ -98,6 +99,9 @@ class Interaction(TypedDict):
     id: str
     tool: str
     reason: str
+    #: What "for the rest of this turn" would allow. Empty if that is not on offer.
+    scope: str
+    #: As JSON: all that the diff does not show.
     arguments: str
     diff: list[str]
     questions: list[Question]

@@ -71,6 +71,7 @@ def interaction_shape(interaction: Interaction) -> protocol.Interaction:
         "id": interaction.id,
         "tool": interaction.tool,
         "reason": interaction.reason,
+        "scope": "",
         # Never cut: the user is about to allow exactly this.
         "arguments": interaction.arguments,
         "diff": (

@@ -49,7 +49,6 @@ const STRINGS = {
   done: ["done", "完成"],
   failed: ["failed", "失败"],
   refused: ["refused", "已拒绝"],
-  needsApproval: ["needs approval", "需要批准"],
   retried: ["Retried after a failure", "失败后已重试"],
   compacted: ["Earlier messages were compacted", "较早的消息已压缩"],
   stopped: ["Stopped.", "已停止。"],
@@ -106,7 +105,10 @@ const STRINGS = {
 
   approval: ["Allow {}?", "允许 {}？"],
   allow: ["Allow once", "允许一次"],
+  allowForTurn: ["Allow for this turn", "本轮内允许"],
+  turnScope: ["For the rest of this turn, that allows {}.", "在本轮剩余时间内，这将允许：{}。"],
   reject: ["Reject", "拒绝"],
+  rejectionReason: ["Reason to reject (optional)", "拒绝理由（可选）"],
   otherAnswer: ["Your own answer", "自行回答"],
   answer: ["Answer", "回答"],
   skip: ["Skip", "跳过"],

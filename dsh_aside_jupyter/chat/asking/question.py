@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ...errors import DshError, InputError, ModelError
+from ...host.protocol import NO_NOTEBOOK_SUFFIX
 from ...host.wire import Ending
 from ...notebook.content import Content, Image
 from ...notebook.context import Capture
@@ -24,8 +25,10 @@ class Question:
     images: Sequence[Image] = ()
     model: str | None = None
     effort: str | None = None
-    #: Whether to attach notebook context. None leaves it to the configuration.
+    #: Whether its turn may see the notebook. None leaves it to the configuration.
     context: bool | None = None
+    #: Whether it was asked before, so that the history has whatever context goes with it.
+    is_repeat: bool = False
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     def __post_init__(self) -> None:
@@ -34,6 +37,12 @@ class Question:
         if not (self.text.strip() or self.images):
             raise InputError("The question is empty. Type what you want to ask.")
         check_size(self.text, "question", MAX_QUESTION)
+        if self.context is not None and not self.context:
+            self.withhold_notebook()
+
+    def withhold_notebook(self) -> None:
+        self.context = False
+        self.id = self.id.removesuffix(NO_NOTEBOOK_SUFFIX) + NO_NOTEBOOK_SUFFIX
 
     @property
     def content(self) -> Content:

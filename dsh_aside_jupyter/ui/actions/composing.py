@@ -51,7 +51,7 @@ async def send(
     command = _COMMAND.fullmatch(text.strip())
     if command and not await _is_skill(shown.conversation, command[1]):
         return await _run_command(surface, pane, command[1], command[2] or "", question)
-    shown.include(request)
+    shown.include(question.id)
     shown.conversation.ask(question)
     return None
 

@@ -31,8 +31,7 @@ export function Fold({ label, hint, badge, children }: FoldProps) {
 }
 
 export function Tool({ pane, message, tool }: { pane: Pane; message: string; tool: ToolPart }) {
-  // Nobody refused it: the agent must ask for a wider sandbox, and usually does next.
-  const state = tool.result.startsWith("Error: [sandbox:") ? "needsApproval" : tool.state;
+  const { state } = tool;
   const badge = state !== "done" && <span class={`dsh-state dsh-${state}`}>{t(state)}</span>;
   return (
     <>
