@@ -61,7 +61,7 @@ class Bedrock(Claude, StandIn):
     wrong_key = "Authentication failed: Please make sure your API Key is valid."
     wrong_key_status = 403
     too_fast = "Too many tokens, please wait before trying again."
-    sends_retry_after = False
+    retry_after = 0
     content_type = "application/vnd.amazon.eventstream"
     _forbidden = "AccessDeniedException"
 

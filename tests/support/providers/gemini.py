@@ -76,7 +76,6 @@ class Gemini(StandIn):
         " exceeded for metric: generativelanguage.googleapis.com/"
         "generate_content_free_tier_requests, limit: 5, model: gemini-3-flash\nPlease retry in 1s."
     )
-    sends_retry_after = False
 
     @property
     def endpoint(self):
@@ -125,8 +124,7 @@ class Gemini(StandIn):
                 require(part.get("thoughtSignature") in valid, f"contents.{at}", corrupted)
 
     def _signature(self, part):
-        call = part.get("functionCall", {})
-        return self.sign(call.get("name"), call.get("args"))
+        return self.sign(part.get("functionCall", {}).get("name"))
 
     def prompt(self, body):
         return [body.get("tools", []), body.get("systemInstruction"), *body["contents"]]
@@ -153,6 +151,10 @@ class Gemini(StandIn):
         read = len(request.raw) // 4
         usage = {"promptTokenCount": read, "candidatesTokenCount": 9, "totalTokenCount": read + 9}
         yield event({**head, "candidates": [candidate], "usageMetadata": usage})
+
+    def error_headers(self, refusal):
+        """Google gives the delay in the body."""
+        return {}
 
     def error(self, refusal):
         status = _STATUSES.get(refusal.status, "INVALID_ARGUMENT")
@@ -184,6 +186,7 @@ class Vertex(Gemini):
         "generate_content_requests_per_minute_per_project_per_base_model with base model:"
         " gemini-3-flash. Please submit a quota increase request."
     )
+    retry_after = 0
 
     @property
     def endpoint(self):

@@ -5,6 +5,7 @@ import hashlib
 import json
 import secrets
 import threading
+import time
 from dataclasses import dataclass, field
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -22,6 +23,7 @@ class Request:
     headers: dict = field(repr=False)
     raw: bytes = field(repr=False)
     body: dict = field(default_factory=dict, repr=False)
+    received: float = field(default_factory=time.monotonic)
     #: Set if the request broke a rule. A scripted `Fail` is no such refusal.
     refusal: Refusal | None = None
 
@@ -58,16 +60,13 @@ class StandIn:
     wrong_key: str
     too_fast: str
     wrong_key_status = 401
-    sends_retry_after = True
+    #: The seconds for which a 429 asks the client to wait, if the provider says so at all.
+    retry_after = 1
     content_type = "text/event-stream"
 
     def __init__(self, model):
         self.model = model
-        #: Whether the refusal of a wrong key repeats it, as some gateways do.
-        self.echoes_key = False
-        self.requests = []
-        self.title_requests = []
-        self._replies = []
+        self.reset()
         self._lock = threading.Lock()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), partial(_Handler, self))
         self.url = f"http://127.0.0.1:{self._server.server_port}{self.base}"
@@ -78,6 +77,13 @@ class StandIn:
     def refusals(self):
         """Why requests were refused, leaving out those for a title, which come at any time."""
         return [request.refusal.message for request in self.requests if request.refusal]
+
+    def reset(self):
+        #: Whether the refusal of a wrong key repeats it, as some gateways do.
+        self.echoes_key = False
+        self.requests = []
+        self.title_requests = []
+        self._replies = []
 
     def reply(self, *steps, when=""):
         """Play `steps` once, for the next request that passes the rules and contains `when`."""
@@ -109,7 +115,8 @@ class StandIn:
         return refusal.status
 
     def error_headers(self, refusal):
-        return {"retry-after": "1"} if refusal.status == 429 and self.sends_retry_after else {}
+        asks_to_wait = refusal.status == 429 and self.retry_after
+        return {"retry-after": str(self.retry_after)} if asks_to_wait else {}
 
     def sign(self, *signed):
         """An opaque token that only this provider and model give for these values."""
