@@ -10,7 +10,7 @@ from collections.abc import AsyncGenerator, Awaitable, Callable
 from typing import Any, TypeVar
 
 from ..errors import DshError, HostError, HostUnavailable, PluginMissing
-from . import loop
+from . import gevent_support, loop
 from .address import Address
 from .deepseek import kernel_key
 from .embedded import RUNTIME_VERSION
@@ -48,6 +48,7 @@ class Connection:
         return self.source if isinstance(self.source, Launcher) else None
 
     def check_process(self) -> None:
+        gevent_support.require_real_threads()
         if os.getpid() != self._pid:
             raise DshError("A forked process needs its own client. Call dsh.connect() in it.")
 

@@ -16,7 +16,7 @@ import psutil
 from filelock import FileLock
 
 from ..errors import HostUnavailable
-from . import patch
+from . import gevent_support, patch, threads
 from .address import Address
 from .deepseek import gateway_url, kernel_key
 
@@ -131,7 +131,7 @@ class EmbeddedHost:
         patch_file.write_text(json.dumps(patch.embedded_rows(idle_seconds)))
         command = [str(runtime_path()), "--profile", "web", "--patch", str(patch_file)]
         with self.log.open("wb") as log:
-            process = subprocess.Popen(
+            process = gevent_support.real_popen()(
                 [*command, "--host", "127.0.0.1", "--port", "0", "--no-open"],
                 # The Host reads a .env in its working directory.
                 cwd=self.home,
@@ -144,8 +144,8 @@ class EmbeddedHost:
                 start_new_session=True,
                 creationflags=_DETACHED,
             )
-        threading.Thread(target=process.wait, daemon=True).start()
         try:
+            threads.start(threading.Thread(target=process.wait, name="dsh-aside-reaper"))
             address = self._await_address(process)
             started = psutil.Process(process.pid).create_time()
             running = Running(
@@ -189,7 +189,7 @@ class EmbeddedHost:
     def _await_address(self, process: subprocess.Popen[bytes]) -> Address:
         assert process.stdout
         watchdog = threading.Timer(_BOOT_SECONDS, process.kill)
-        watchdog.start()
+        threads.start(watchdog)
         try:
             with process.stdout as lines:
                 for line in lines:

@@ -13,6 +13,7 @@ from collections.abc import Callable, Coroutine, Iterator
 from typing import Any, Generic, TypeVar
 
 from ..errors import DshError
+from . import gevent_support, threads
 
 T = TypeVar("T")
 
@@ -27,14 +28,19 @@ def _loop() -> asyncio.AbstractEventLoop:
     # By process id, because a forked worker inherits the loop but not the thread that runs it.
     pid = os.getpid()
     if pid not in _loops:
+        gevent_support.require_real_threads()
+        gevent_support.require_real_selectors()
         loop = asyncio.SelectorEventLoop()
+        loop.set_default_executor(threads.Workers())
         if _loops.setdefault(pid, loop) is loop:
-            threading.Thread(target=loop.run_forever, name=_THREAD_NAME, daemon=True).start()
+            threads.start(threading.Thread(target=loop.run_forever, name=_THREAD_NAME))
     return _loops[pid]
 
 
 def is_current() -> bool:
-    return threading.current_thread().name == _THREAD_NAME
+    # Not by the thread's name, which gevent hides once it has patched `threading`.
+    running = asyncio._get_running_loop()
+    return running is not None and running is _loops.get(os.getpid())
 
 
 def soon(callback: Callable[..., object], *args: object) -> None:
@@ -67,7 +73,13 @@ def _finished(task: asyncio.Task[Any]) -> None:
 
 
 def submit(work: Coroutine[Any, Any, T]) -> concurrent.futures.Future[T]:
-    return contextvars.Context().run(asyncio.run_coroutine_threadsafe, work, _loop())
+    try:
+        gevent_support.require_real_threads()
+        loop = _loop()
+    except DshError:
+        work.close()
+        raise
+    return contextvars.Context().run(asyncio.run_coroutine_threadsafe, work, loop)
 
 
 def refuse_to_block() -> None:

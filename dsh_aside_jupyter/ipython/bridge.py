@@ -10,6 +10,7 @@ from __future__ import annotations
 import contextlib
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from ..errors import DshError
 from ..host import loop
 from ..text import encodable
 from .inspector import notebook_of
@@ -78,7 +79,13 @@ class Bridge:
 
     def _on_control(self, _stream: object, _identities: object, message: dict[str, Any]) -> None:
         # Only hand it over: this thread also serves interrupts.
-        loop.soon(self._receive, message["content"])
+        content = message["content"]
+        try:
+            loop.soon(self._receive, content)
+        except DshError as error:
+            # The loop cannot start, and the page would otherwise wait for ever.
+            if "to" in content:
+                self.send({"to": content["to"], "frame": {"gone": str(error)}})
 
     def _receive(self, content: dict[str, Any]) -> None:
         self.page.receive(content)
