@@ -10,7 +10,7 @@ import ast
 import re
 import tokenize
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from IPython.core.inputtransformer2 import (
     HelpEnd,
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _LINE_MAGIC = re.compile(r"%(dsh|btw|side)\s(.*)", re.DOTALL)
 _CELL_MAGIC = re.compile(r"%%(dsh|btw|side)\s(.*)", re.DOTALL)
+_HELP = ("pinfo", "pinfo2", "psearch")
 
 
 class ProseLine(TokenTransformBase):
@@ -83,6 +84,19 @@ def release(shell: InteractiveShell) -> None:
     manager.cleanup_transforms.remove(_prose_cell)
 
 
+def _help_request(line: str) -> tuple[str, str]:
+    """The magic and the argument that IPython makes of the line, or nothing if it wants no help."""
+    try:
+        call = ast.parse(TransformerManager().transform_cell(line), mode="eval").body
+    except SyntaxError:
+        # The cell is running, so this line is not code: it stands inside a string.
+        return "", ""
+    match call:
+        case ast.Call(args=[ast.Constant(str(magic)), ast.Constant(str(target))]) if magic in _HELP:
+            return magic, target
+    return "", ""
+
+
 def _rescue_running_cell(shell: InteractiveShell) -> None:
     """The cell that loads us was transformed before we could help. Until it ends, turn the
     requests for help that its questions became back into those questions."""
@@ -90,9 +104,8 @@ def _rescue_running_cell(shell: InteractiveShell) -> None:
     mangled: dict[str, list[tuple[str, re.Match[str]]]] = {}
     for line in map(str.strip, running.info.raw_cell.splitlines() if running else []):
         if line.endswith("?") and (question := _LINE_MAGIC.match(line)):
-            call: Any = ast.parse(TransformerManager().transform_cell(line), mode="eval").body
-            magic, target = map(ast.literal_eval, call.args)
-            if magic != question[1]:
+            magic, target = _help_request(line)
+            if magic:
                 mangled.setdefault(magic, []).append((target, question))
     originals = {magic: shell.find_line_magic(magic) for magic in mangled}
     table = shell.magics_manager.magics["line"]
