@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import ast
 import types
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
+from .lookups import WouldRunCode, attribute_of, item_of
 from .masking import MASK, Masker, looks_secret
 from .variables import type_name
 
 _GRAMMAR = "Give a variable's name, with .attribute and [literal] steps only."
+_SEALED = "That belongs to the shell or to a conversation, and is not described."
 # These lead to the shell's history or to side threads, and so to side questions.
 _SEALED_PACKAGES = ("dsh_aside_jupyter", "IPython", "ipykernel")
 _SEALED_TYPES = (types.FrameType, types.TracebackType)
@@ -20,12 +22,20 @@ class NotDescribable(Exception):
     """The expression names nothing that may be described. The message is for the model."""
 
 
-def resolve(expression: str, variables: Mapping[str, object], masker: Masker) -> object:
+def resolve(
+    expression: str, variables: Mapping[str, object], masker: Masker, sealed: Collection[str] = ()
+) -> object:
+    """`sealed` names the variables that hold something of a side conversation."""
     try:
         tree = ast.parse(expression.strip(), mode="eval")
     except (SyntaxError, ValueError, RecursionError):
         raise NotDescribable(_GRAMMAR) from None
-    return _value(tree.body, variables, masker)
+    if any(isinstance(node, ast.Name) and node.id in sealed for node in ast.walk(tree)):
+        raise NotDescribable(_SEALED)
+    try:
+        return _value(tree.body, variables, masker)
+    except WouldRunCode as error:
+        raise NotDescribable(str(error)) from None
 
 
 def _value(node: ast.expr, variables: Mapping[str, object], masker: Masker) -> Any:
@@ -38,20 +48,18 @@ def _value(node: ast.expr, variables: Mapping[str, object], masker: Masker) -> A
             owner = _value(parent, variables, masker)
             if isinstance(owner, types.ModuleType):
                 raise NotDescribable("The contents of modules are not described.")
-            value = getattr(owner, name)
+            value = attribute_of(owner, name)
         case ast.Subscript(parent, index):
             owner, key = _value(parent, variables, masker), _index(index)
             # Masked first, since a slice of a secret no longer looks like one.
             owner = masker.mask(owner) if isinstance(owner, str) else owner
-            value = owner[key]
+            value = item_of(owner, key)
             name = key if isinstance(key, str) else ""
         case _:
             raise NotDescribable(_GRAMMAR)
     is_namespace = type(value) is dict and "_ih" in value
     if is_namespace or type_name(value)[0] in _SEALED_PACKAGES or isinstance(value, _SEALED_TYPES):
-        raise NotDescribable(
-            "That belongs to the shell or to a conversation, and is not described."
-        )
+        raise NotDescribable(_SEALED)
     return MASK if isinstance(value, str | bytes) and looks_secret(name) else value
 
 
