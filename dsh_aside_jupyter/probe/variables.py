@@ -12,7 +12,12 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
+from .near_names import NearNames
+
 _COLUMNS = 30
+_SEARCHED_COLUMNS = 2000
+_SEARCHED_TABLES = 5
+_TABLES = (("pandas", "DataFrame"), ("polars", "DataFrame"))
 _SIZED = (str, bytes, list, tuple, set, frozenset, dict, deque, Counter, OrderedDict, defaultdict)
 
 
@@ -45,17 +50,45 @@ def summary(value: Any) -> str:
 
 
 def listing(variables: Mapping[str, object], code: str, budget: int) -> dict[str, str]:
-    """A line for as many variables as fit: those that `code` names, then the newest."""
+    """A line for as many variables as fit: those that `code` names, then the newest.
+
+    A wide table also lists those of its later columns that `code` names, or nearly names.
+    """
+    near, searches = NearNames(code), _SEARCHED_TABLES
     words = dict.fromkeys(re.findall(r"\w+", code))
     lines: dict[str, str] = {}
     for name in {**words, **dict.fromkeys(reversed(list(variables)))}:
         if name in variables:
             line = f"{name}: {summary(variables[name])}"
+            if searches and (later := _later_columns(variables[name])):
+                line, searches = line + _near_columns(later, near), searches - 1
             budget -= len(line) + 1
             if budget < 0:
                 break
             lines[name] = line
     return lines
+
+
+def _later_columns(table: Any) -> dict[str, tuple[object, object]]:
+    """The label and dtype of each column that the summary leaves out, by the label's text."""
+    if type_name(table) not in _TABLES:
+        return {}
+    try:
+        if table.shape[1] <= _COLUMNS:
+            return {}
+        labels = list(table.columns[_COLUMNS:_SEARCHED_COLUMNS])
+        dtypes = list(table.dtypes)[_COLUMNS:]
+    except Exception:  # As in `summary`, which has then given the table's type alone.
+        return {}
+    return {
+        label if type(label) is str else _label(label): (label, dtype)
+        for label, dtype in zip(labels, dtypes, strict=False)
+    }
+
+
+def _near_columns(later: dict[str, tuple[object, object]], near: NearNames) -> str:
+    pairs = [f"{_label(later[text][0])} {_dtype(later[text][1])}" for text in near.among(later)]
+    return f", among them {', '.join(pairs)}" if pairs else ""
 
 
 def _columns(names: Iterable[object], dtypes: Iterable[object], count: int) -> str:
