@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from dsh_aside_jupyter.testing import Gate, ToolCall
 
 FRAME = """
@@ -321,3 +323,48 @@ def test_a_styled_table_is_told_as_its_text_with_each_value_in_its_column(kernel
         "pd.DataFrame({'share': [0.25, 0.75]}, rows).style.format('{:.0%}')"
     )
     assert "| | share |\nnorth | x | 25% |\n| y | 75% |" in ask(kernel, model, "%btw which?")
+
+
+@pytest.mark.parametrize("back", ["'\\r'", "'\\b' * 99", "'\\b' * 99 + '\\r'", "'\\r\\x1b[2K'"])
+def test_progress_bars_are_told_as_the_screen_shows_them(kernel, model, back):
+    kernel.run(
+        "for epoch in range(10):\n"
+        "    for step in range(1, 301):\n"
+        f"        print({back}, end='')\n"
+        "        print(f'{step}/300 [' + '=' * 30 + f'] loss 0.{epoch}', end='')\n"
+        "    print()"
+    )
+    context = ask(kernel, model, "%btw is it learning?")
+    shown = context.partition("Output:\n```\n")[2].partition("\n```")[0]
+    assert shown.split("\n") == [f"300/300 [{'=' * 30}] loss 0.{epoch}" for epoch in range(10)]
+
+
+@pytest.mark.parametrize("show", ["print({})", "display(HTML('<b>' + {}))"])
+def test_a_long_output_with_no_space_gives_its_start_and_its_end(kernel, model, show):
+    kernel.run("from IPython.display import HTML")
+    kernel.run(show.format("'first'.upper() + 'x' * 60_000 + 'last'.upper()"))
+    context = ask(kernel, model, "%btw what is that?")
+    assert all(text in context for text in ("FIRSTxxx", "x […cut…] x", "xxxLAST"))
+
+
+def test_the_cut_in_a_long_output_leaves_no_part_of_a_secret(kernel, model):
+    kernel.run("%config DshAside.context_budget = 600_000\napi_key = 'qz7'.upper() * 100")
+    kernel.run("print('x' * 19_850 + api_key + 'x' * 30_000 + api_key + 'x' * 19_850)")
+    context = ask(kernel, model, "%btw @Out[3]")
+    assert "x" * 15_000 in context
+    assert "QZ7" not in context
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_a_missing_column_of_a_wide_table_brings_its_near_matches(kernel, model, library):
+    kernel.run(
+        f"import {library} as library\n"
+        "names = [f'feature_{n}' for n in range(60)]\n"
+        "names[44] = 'net revenue'.title()\n"
+        "wide = library.DataFrame({name: [1] for name in names})"
+    )
+    kernel.run("wide['net_revenu']", fails=True)
+    context = ask(kernel, model, "%btw why, and is feature_52 needed?")
+    later = context.partition("[…30 more], among them ")[2].partition("\n")[0].lower()
+    assert later.startswith("'net revenue' int64")
+    assert "'feature_52' int64" in later

@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from dsh_aside_jupyter.notebook.hiding.lines import HIDDEN
 from dsh_aside_jupyter.notebook.tools import TOOLS
 from dsh_aside_jupyter.testing import Gate, ToolCall
 
@@ -136,3 +137,118 @@ def test_tools_come_back_to_a_kernel_after_another_has_had_its_notebook(start_ke
     model.reply(describe("who"))
     first.run("%dsh who is there?")
     assert results(model) == ["str, length 5\n'first'"]
+
+
+CHANGED_BY_READING = """
+import collections, functools, types
+groups = collections.defaultdict(list, known=[1])
+class Tree(dict):
+    def __getitem__(self, key): return self.setdefault(key, Tree())
+    __getattr__ = __getitem__
+class Counts(collections.UserDict):
+    def __missing__(self, key): return self.data.setdefault(key, 0)
+class Lazy:
+    def __init__(self): self._size, self.reads = 7, []
+    size = property(lambda self: self._size)
+    next_id = property(lambda self: self.reads.append("id"))
+    total = functools.cached_property(lambda self: 1)
+    def __getitem__(self, key): self.reads.append(key)
+    def __getattr__(self, name): self.reads.append(name)
+tree, counts, lazy, rows = Tree(leaf=5), Counts(), Lazy(), iter([1, 2])
+chain, view = collections.ChainMap(groups, {"later": 3}), types.MappingProxyType(groups)
+point = collections.namedtuple("Point", "x")(4)
+"""
+
+
+def test_describing_changes_nothing(kernel, model):
+    kernel.run(CHANGED_BY_READING)
+    refused = [
+        *("groups['typo']", "tree['a']['b']", "tree.a", "counts['a']", "chain['typo']"),
+        *("view['typo']", "lazy.total", "lazy.next_id", "lazy.other", "lazy[0]", "rows[0]"),
+    ]
+    read = {"groups['known']": "[1]", "tree.leaf": "5", "chain['later']": "3", "lazy.size": "7"}
+    read |= {"point.x": "4", "view['known'][0]": "1"}
+    model.reply(*map(describe, [*refused, *read]))
+    kernel.run("%dsh look at @groups['typo'], @lazy.total and @rows")
+    described = dict(zip([*refused, *read], results(model), strict=True))
+    assert [each for each in refused if not described[each].startswith("[not described")] == []
+    assert [each for each, end in read.items() if not described[each].endswith(end)] == []
+    assert "KeyError: 'typo'" in described["groups['typo']"]
+    state = "list(groups), list(tree), list(counts), vars(lazy), list(rows)"
+    assert kernel.value(f"({state})") == (
+        ["known"],
+        ["leaf"],
+        [],
+        {"_size": 7, "reads": []},
+        [1, 2],
+    )
+
+
+# Stands in for the page, which holds the live document.
+DOCUMENT = """
+from dsh_aside_jupyter.ipython.inspector import notebook_of
+from dsh_aside_jupyter.notebook.document import Document
+import json
+_cells = {cell["id"]: cell for cell in json.load(open("cells.json"))}
+async def _request(request):
+    if request["op"] in ("cells", "nearby"):
+        return [{**cell, "outputs": []} for cell in _cells.values()]
+    cell = _cells[request["id"]]
+    assert request.get("expected", cell["source"]) == cell["source"]
+    cell["source"] = request.get("source", cell["source"])
+    return cell
+notebook_of(get_ipython()).document = Document(_request)
+from dsh_aside_jupyter.chat.asking import console
+console._ask = lambda prompt, otherwise: "y"
+"""
+SAVED_ANSWER = {"data": {"text/markdown": "HUSH-answer", "text/plain": "HUSH-answer"}}
+UNRUN = {
+    "mixed": ("rate = 1\n%btw HUSH-one\nprint(rate)", [SAVED_ANSWER, {"text": "OWN-OUTPUT"}]),
+    "asks": ("t = session.side()\nanswer = t.ask('HUSH-two').result()", []),
+    "prints": ("print(answer)", [{"text": "HUSH-answer"}]),
+    "only": ("%%side\nHUSH-three", []),
+}
+
+
+@pytest.fixture
+def with_document(kernel, tmp_path):
+    cells = [
+        {"id": name, "kind": "code", "source": source, "outputs": outputs}
+        for name, (source, outputs) in UNRUN.items()
+    ]
+    (tmp_path / "cells.json").write_text(json.dumps(cells))
+    kernel.run(DOCUMENT)
+    return kernel
+
+
+def test_a_cell_that_has_not_run_here_shows_all_but_its_side_questions(with_document, model):
+    reads = [ToolCall("notebook_read_cell", {"cell": name}) for name in UNRUN]
+    search = ToolCall("notebook_list_cells", {"containing": "HUSH"})
+    model.reply(*reads, search)
+    with_document.run("%dsh look")
+    mixed, asks, prints, only, found = results(model)
+    assert f"rate = 1\n{HIDDEN}\nprint(rate)" in mixed
+    assert "OWN-OUTPUT" in mixed
+    assert f"t.ask({HIDDEN})" in asks
+    assert "print(answer)" in prints
+    assert "There is no cell only" in only
+    assert found == "No cells."
+    assert "HUSH-" not in model.requests[-1]
+
+
+def test_an_edit_neither_reveals_nor_destroys_a_side_question(with_document, model):
+    def edit(cell, old_text, new_text):
+        arguments = {"cell": cell, "old_text": old_text, "new_text": new_text}
+        model.reply(ToolCall("notebook_edit_cell", arguments))
+        with_document.run("%dsh edit")
+        return results(model)[0]
+
+    assert "Edited" in edit("mixed", "rate = 1", "rate = 2")
+    assert "Edited" in edit("mixed", f"{HIDDEN}\nprint(rate)", f"rate += 1\n{HIDDEN}")
+    assert "edit around them" in edit("mixed", HIDDEN, "")
+    assert "edit around them" in edit("mixed", "rate += 1\n", "rate ")
+    assert "edit around them" in edit("asks", "t.ask(", "print(")
+    assert "exactly once" in edit("mixed", "%btw", "#")
+    assert "HUSH" not in model.requests[-1]
+    assert with_document.value("_cells['mixed']['source']") == "rate = 2\nrate += 1\n%btw HUSH-one"
+    assert with_document.value("_cells['asks']['source']") == UNRUN["asks"][0]

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Collection
+from concurrent.futures import Future
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,8 +17,6 @@ from ..probe import variables
 from .recorder import Recorder
 
 if TYPE_CHECKING:
-    from concurrent.futures import Future
-
     from IPython.core.interactiveshell import InteractiveShell
 
     from ..probe.describe import Description
@@ -59,7 +59,18 @@ class ShellInspector:
         from ..probe.describe import describe
         from ..probe.expressions import resolve
 
-        return describe(partial(resolve, expression, self._variables(), masker), masker)
+        side = self.history.side_variables()
+        find = partial(resolve, expression, self._variables(), masker, side)
+        shown: Future[Description] = Future()
+
+        def hide_questions(made: Future[Description]) -> None:
+            # A function's source can have a `%btw` line.
+            description = made.result()
+            text = self.history.without_quotations(description.text)
+            shown.set_result(replace(description, text=text))
+
+        describe(find, masker).add_done_callback(hide_questions)
+        return shown
 
     def masker(self) -> Masker:
         from ..probe.masking import Masker, find_secrets
@@ -75,7 +86,7 @@ class ShellInspector:
 
     def conceal_calling_cell(self) -> None:
         if threading.current_thread() is threading.main_thread():
-            self.history.conceal_running()
+            self.history.note_side_question()
 
     def _variables(self) -> dict[str, object]:
         """The user's own names. Not IPython's, whose history holds the `%btw` cells."""

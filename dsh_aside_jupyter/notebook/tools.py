@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-from dataclasses import replace
+from collections import Counter
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -16,6 +16,7 @@ from . import rendering
 from .cells import Cell
 from .content import Approve, Content, Proposal
 from .document import Document, DocumentUnavailable
+from .hiding.lines import HIDDEN
 from .notebook import Notebook
 from .toolkit import Toolkit
 
@@ -30,6 +31,10 @@ _KERNEL_IS_WAITING = (
     "The kernel is waiting for this very answer, so the cell cannot run before you finish."
     " Finish now, and tell the user to run it."
 )
+_QUESTION_IN_THE_WAY = (
+    f"Each {HIDDEN} stands for private text of the user's. Keep it, and the code that asks it,"
+    " as they are, and edit around them."
+)
 
 
 class NotebookTools:
@@ -38,6 +43,8 @@ class NotebookTools:
         self._inspector = notebook.inspector
         self._approve = approve
         self._masker = notebook.inspector.masker()
+        #: As the document last gave them, with their side questions.
+        self._document_cells: list[Cell] = []
 
     async def run(self, name: str, arguments: object) -> Content:
         if name not in TOOLS:
@@ -63,7 +70,7 @@ class NotebookTools:
         """Read a cell, with its outputs and plots."""
         found = self._find(cell, *await self._cells())
         if found.id and (document := self._notebook.live_document):
-            found = replace(found, outputs=(await document.cell(found.id)).outputs)
+            found = self._as_shown(await document.cell(found.id))
         return rendering.in_full(found, self._masker, _RESULT_LIMIT)
 
     @TOOLS.add(read_only=True)
@@ -102,8 +109,9 @@ class NotebookTools:
                 "old_text must occur exactly once. The cell may have changed: read it again."
             )
         source = found.source.replace(old_text, new_text)
-        await self._ask(Proposal(f"Edit {found.label}.", found.source, source))
-        await document.edit(found, source)
+        before, after = found.with_questions(), self._keeping_questions(found, source, cells)
+        await self._ask(Proposal(f"Edit {found.label}.", before.source, after.source))
+        await document.edit(before, after.source)
         return Content(f"Edited {found.label}, and did not run it.")
 
     @TOOLS.add(read_only=False)
@@ -113,8 +121,9 @@ class NotebookTools:
         found = self._find(cell, cells)
         if self._inspector.is_waiting_for_answer:
             raise DshError(_KERNEL_IS_WAITING)
-        await self._ask(Proposal(f"Run {found.label}.", found.source, found.source))
-        running = loop.spawn(document.run(found))
+        whole = found.with_questions()
+        await self._ask(Proposal(f"Run {found.label}.", whole.source, whole.source))
+        running = loop.spawn(document.run(whole))
         # A cell that is ahead of ours in the kernel's queue may yet start to wait for us.
         blocked = loop.spawn(self._inspector.until_waiting_for_answer())
         try:
@@ -123,8 +132,9 @@ class NotebookTools:
                 raise DshError(
                     "The cell is queued behind one that waits for your answer. Finish now."
                 )
+            ran = self._as_shown(running.result())
             # The run may have made a secret.
-            return rendering.in_full(running.result(), self._inspector.masker(), _RESULT_LIMIT)
+            return rendering.in_full(ran, self._inspector.masker(), _RESULT_LIMIT)
         finally:
             running.cancel()
             blocked.cancel()
@@ -132,7 +142,25 @@ class NotebookTools:
     async def _live_cells(self) -> tuple[Document, list[Cell]]:
         if not (document := self._notebook.document):
             raise DocumentUnavailable
-        return document, self._inspector.history.visible(await document.cells())
+        self._document_cells = await document.cells()
+        return document, self._inspector.history.visible(self._document_cells)
+
+    def _visible_with(self, changed: Cell) -> list[Cell]:
+        """Among the document's other cells, which tell what in this one is a side question."""
+        cells = [changed if cell.id == changed.id else cell for cell in self._document_cells]
+        is_listed = any(cell is changed for cell in cells)
+        return self._inspector.history.visible(cells if is_listed else [*cells, changed])
+
+    def _as_shown(self, cell: Cell) -> Cell:
+        return self._find(cell.id or "", self._visible_with(cell))
+
+    def _keeping_questions(self, cell: Cell, source: str, cells: list[Cell]) -> Cell:
+        """The cell with a new source, unless that would delete or uncover a side question."""
+        if source.count(HIDDEN) == cell.source.count(HIDDEN):
+            edited = cell.with_questions(source)
+            if not _questions_in(cells) - _questions_in(self._visible_with(edited)):
+                return edited
+        raise InputError(_QUESTION_IN_THE_WAY)
 
     async def _ask(self, proposal: Proposal) -> None:
         if not await self._approve(proposal):
@@ -159,3 +187,7 @@ class NotebookTools:
                 f" notebook_list_cells gives each cell's id.{caveat}"
             )
         return by_name[name]
+
+
+def _questions_in(cells: list[Cell]) -> Counter[str]:
+    return Counter(question for cell in cells for question in cell.hidden)

@@ -1,0 +1,1 @@
+"""Finding side questions and their answers in a notebook, so that no model is told of them."""
