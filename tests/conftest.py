@@ -1,3 +1,4 @@
+import builtins
 import contextlib
 import os
 
@@ -59,6 +60,21 @@ def client(model):
 @pytest.fixture
 def session(client, tmp_path):
     return client.create_session(tmp_path)
+
+
+@pytest.fixture
+def typed(monkeypatch):
+    """What the user types at each `input()`, and then Enter alone. It keeps the `prompts`."""
+
+    class Typed(list):
+        def __call__(self, prompt):
+            self.prompts.append(prompt)
+            return self.pop(0) if self else ""
+
+    answers = Typed()
+    answers.prompts = []
+    monkeypatch.setattr(builtins, "input", answers)
+    return answers
 
 
 @pytest.fixture

@@ -1,126 +1,185 @@
-"""The safe defaults of a main chat."""
+"""The table of what runs unasked, as the Host enforces it."""
 
-import builtins
 import json
+import os
+import sys
+from pathlib import Path
 
 import pytest
 
 from dsh_aside_jupyter.testing import ToolCall
 
-WRITE = {"file_path": "made.txt", "content": "x"}
-ESCALATED = {**WRITE, "sandbox_permissions": "workspace-write", "justification": "to save it"}
+from .support.calls import bash, edit, grep, read, run, states, write
+
+PRESETS = ["read-only", "workspace-write", "danger-full-access"]
+STORES = [".env", ".env.local", "prod.env", "id_ed25519", "server.pem", ".netrc", ".pgpass"]
+STORES += [".aws/credentials", ".kube/config", ".streamlit/secrets.toml", "service-account.json"]
+JUPYTERS = [".jupyter_ystore.db", "profile_default/history.sqlite", "jupyter/runtime/x.json"]
+
+
+def make(path, text="needle"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path
 
 
 @pytest.fixture
-def typed(monkeypatch):
-    """What the user types at each `input()`. The prompts are added to `typed.prompts`."""
-
-    class Typed(list):
-        prompts = []  # noqa: RUF012
-
-    answers = Typed()
-    monkeypatch.setattr(
-        builtins, "input", lambda prompt: answers.prompts.append(prompt) or answers.pop(0)
-    )
-    return answers
+def folder(tmp_path):
+    """A chat's folder inside a repository, with another folder beside that."""
+    (tmp_path / "repo/.git").mkdir(parents=True)
+    return make(tmp_path / "repo/work/here.txt").parent
 
 
-def tool_states(reply):
-    return [part.state for part in reply.result().messages[0].parts]
+@pytest.fixture
+def outcome(model, typed):
+    def outcome(conversation, *calls):
+        """For each call: "asks", or else the state of its row."""
+        found = []
+        for call in calls:
+            before = len(typed.prompts)
+            [row] = run(conversation, model, call)
+            found.append("asks" if len(typed.prompts) > before else row.state)
+        return found
+
+    return outcome
 
 
-def test_by_default_nothing_is_written_or_fetched_where_nobody_can_approve(
-    session, model, tmp_path, capsys
-):
-    fetch = {"command": f"curl -s {model.url}/v1/models > made.txt", "description": "fetch"}
-    model.reply(
-        ToolCall("write", WRITE),
-        ToolCall("write", ESCALATED),
-        ToolCall("web_fetch", {"url": model.url}),
-        ToolCall("web_fetch", {"url": model.url, "sandbox_permissions": "workspace-write"}),
-        ToolCall("web_search", {"queries": ["x"]}),
-        ToolCall("bash", fetch),
-    )
-    assert session.permission == "read-only"
-    assert tool_states(session.ask("Do it")) == ["refused"] * 6
-    assert not list(tmp_path.iterdir())
-    assert "Refused bash: it needs approval, and nobody can be asked" in capsys.readouterr().err
+@pytest.mark.parametrize(
+    ("who", "elsewhere", "store"),
+    [
+        ("read-only", "asks", "asks"),
+        ("workspace-write", "asks", "asks"),
+        ("danger-full-access", "done", "asks"),
+        ("side", "refused", "refused"),
+        ("aside", "refused", "refused"),
+    ],
+)
+def test_reading(client, folder, tmp_path, home, outcome, who, elsewhere, store):
+    session = client.create_session(folder, permission=who if who in PRESETS else PRESETS[-1])
+    chat = {"side": session.side, "aside": session.aside}.get(who, lambda: session)()
+    skill = make(home.path / "skills/notes/more.txt")
+    nearby = ["here.txt", make(tmp_path / "repo/up.txt"), Path(sys.prefix, "pyvenv.cfg"), skill]
+    assert outcome(chat, *map(read, nearby)) == ["done"] * 4
+
+    far = make(tmp_path / "other/far.txt")
+    (folder / "link").symlink_to(far.parent)
+    glob = ToolCall("glob", {"pattern": "*", "path": str(far.parent)})
+    calls = read(far), read("link/far.txt"), read("link/../other/far.txt"), grep("n", "link"), glob
+    assert outcome(chat, *calls) == [elsewhere] * 5
+
+    (folder / "harmless.txt").symlink_to(make(folder / ".env"))
+    calls = read(".env"), read("harmless.txt"), grep("n", ".env"), read(make(tmp_path / ".netrc"))
+    assert outcome(chat, *calls) == [store] * 4
+
+    [record] = home.path.glob("jupyter/hosts/*.json")
+    calls = read(record), grep("token", home.path), *(read(make(folder / n)) for n in JUPYTERS)
+    assert outcome(chat, *calls) == ["refused"] * 5
 
 
-def test_a_waiting_caller_is_asked_through_input(session, model, tmp_path, typed):
-    typed += ["y", "2"]
-    question = {
-        "id": "q",
-        "question": "Which?",
-        "options": [{"label": "mean"}, {"label": "median"}],
-    }
-    model.reply(
-        ToolCall("write", ESCALATED), ToolCall("ask_user_question", {"questions": [question]})
-    )
-    session.ask("Do it").result()
-    assert (tmp_path / "made.txt").read_text() == "x"
-    assert "made.txt" in typed.prompts[0]
-    assert "2. median" in typed.prompts[1]
-    assert '"selected":["median"]' in model.requests[-1].tail
+def test_stores_of_secrets_are_known_by_name_and_a_search_skips_them(session, model, tmp_path):
+    for name in [*STORES, *JUPYTERS]:
+        make(tmp_path / name)
+    ordinary = ["secrets.py", "environment.yml", "id_ed25519.pub", "keys.csv", "venv/.env/lib/a.py"]
+    for name in ordinary:
+        make(tmp_path / name)
+    rows = run(session, model, *map(read, STORES + ordinary), grep("needle", include="*"))
+    assert states(rows) == ["refused"] * len(STORES) + ["done"] * (len(ordinary) + 1)
+    assert f"Found {len(ordinary)} matches" in rows[-1].result
 
 
-def test_a_wider_preset_writes_unasked(client, model, tmp_path):
-    model.reply(ToolCall("write", WRITE))
-    session = client.create_session(tmp_path, permission="workspace-write")
-    assert tool_states(session.ask("Do it")) == ["done"]
-    assert (tmp_path / "made.txt").exists()
+@pytest.mark.parametrize(
+    ("preset", "inside", "outside"),
+    [(PRESETS[0], "asks", "asks"), (PRESETS[1], "done", "asks"), (PRESETS[2], "done", "done")],
+)
+def test_writing(client, folder, home, outcome, preset, inside, outside):
+    session = client.create_session(folder, permission=preset)
+    (folder / "link").symlink_to(folder.parent)
+    assert outcome(session, write("new.txt"), bash("true")) == [inside] * 2
+    assert outcome(session, write("../a.txt"), write("link/b.txt")) == [outside] * 2
+    assert (folder.parent / "b.txt").exists() == (outside == "done")
+    make(folder / ".env")
+    calls = edit(".env", "needle", "x"), write(home.path / "jupyter/records/policies/x.json")
+    assert outcome(session, *calls) == ["asks", "refused"]
+
+
+@pytest.mark.parametrize("preset", PRESETS[:2])
+def test_work_that_outlasts_the_turn_asks(client, folder, outcome, preset):
+    session = client.create_session(folder, permission=preset, agent_preset="standard")
+    calls = [
+        ToolCall("create_goal", {"objective": "Go on"}),
+        ToolCall("schedule_create", {"prompt": "Again", "after_seconds": 600}),
+        ToolCall("subagent", {"description": "Work", "prompt": "Work"}),
+        bash("sleep 1", run_in_background=True),
+        ToolCall("working_directory", {"cd": "/"}),
+    ]
+    assert outcome(session, *calls) == ["asks"] * 5
+    assert outcome(session, ToolCall("job_list"), ToolCall("working_directory")) == ["done"] * 2
+
+
+def test_a_search_of_the_web_is_refused_where_the_chat_is_not_with_deepseek(client, model, folder):
+    session = client.create_session(folder, permission="danger-full-access")
+    assert states(run(session, model, ToolCall("web_search", {"queries": ["x"]}))) == ["refused"]
+    assert "web_search" not in model.requests[0].tools
+    assert len(model.requests) == 2
 
 
 def test_file_tools_neither_show_nor_change_the_open_notebook(kernel, model, tmp_path):
-    notebook = tmp_path / "analysis.ipynb"
-    notebook.write_text(saved := json.dumps({"cells": ["needle SAVED-BTW-ANSWER"]}))
-    (tmp_path / ".ipynb_checkpoints").mkdir()
-    (tmp_path / ".ipynb_checkpoints/analysis-checkpoint.ipynb").write_text(saved)
+    cell = {"cell_type": "markdown", "source": "needle SAVED-BTW-ANSWER"}
+    notebook = make(
+        tmp_path / "analysis.ipynb", saved := json.dumps({"nbformat": 4, "cells": [cell]})
+    )
+    make(tmp_path / ".ipynb_checkpoints/analysis-checkpoint.ipynb", saved)
     (tmp_path / "link.json").symlink_to(notebook)
-    (tmp_path / "other.txt").write_text("needle elsewhere")
-    paths = ["analysis.ipynb", str(notebook), "link.json", f"../{tmp_path.name}/analysis.ipynb"]
+    os.link(notebook, tmp_path / "hard.json")
+    make(tmp_path / "other.txt", "needle elsewhere")
+    paths = ["analysis.ipynb", notebook, "link.json", "hard.json", f"../{tmp_path.name}/link.json"]
     model.reply(
-        *(ToolCall("read", {"file_path": path}) for path in paths),
-        *(ToolCall("write", {"file_path": path, "content": "x"}) for path in paths),
-        ToolCall("edit", {"file_path": paths[0], "old_string": "needle", "new_string": "x"}),
-        *(
-            ToolCall("grep", {"pattern": "needle", "path": p})
-            for p in (".", ".ipynb_checkpoints", "link.json")
-        ),
+        *map(read, paths),
+        *map(write, paths),
+        edit(notebook, "needle", "x"),
+        *(grep("needle", path) for path in (".", ".ipynb_checkpoints", "link.json")),
     )
     kernel.run("dsh.current_session().set_permission('danger-full-access')\n%dsh look around")
     results = model.requests[-1].tail
-    assert results.count("Refused: This is the open notebook") == 9
+    assert results.count("Refused: This is the open notebook") == 12
     assert "needle elsewhere" in results
     assert "SAVED-BTW-ANSWER" not in results
     assert notebook.read_text() == saved
 
-    model.reply(ToolCall("grep", {"pattern": "needle"}), ToolCall("read", {"file_path": paths[0]}))
+    model.reply(grep("needle"), read(notebook))
     kernel.run("%btw --tools look around")
     assert "needle elsewhere" in model.requests[-1].tail
     assert "SAVED-BTW-ANSWER" not in model.requests[-1]
 
 
-def test_file_tools_do_not_show_the_hosts_secrets(client, model, home):
-    session = client.create_session(home.path)
-    [record] = home.path.glob("jupyter/hosts/*.json")
-    model.reply(
-        ToolCall("read", {"file_path": str(record)}),
-        ToolCall("read", {"file_path": ".credentials.yaml"}),
-        ToolCall("grep", {"pattern": "token", "path": "jupyter/hosts"}),
+def test_the_kernels_own_files_are_refused_wherever_they_are(kernel, model):
+    files = kernel.value(
+        "(get_ipython().kernel.parent.abs_connection_file,"
+        " str(get_ipython().history_manager.hist_file))"
     )
-    assert tool_states(session.ask("Look")) == ["refused", "refused", "done"]
-    assert home.hosts()[0].token not in model.requests[-1]
+    model.reply(*map(read, files))
+    kernel.run("dsh.current_session().set_permission('danger-full-access')\n%dsh look")
+    assert model.requests[-1].tail.count("Refused: This is private") == 2
 
 
-def test_a_subagent_is_held_to_the_same_defaults(session, model):
-    model.reply(
-        ToolCall(
-            "subagent", {"description": "Fetch", "prompt": "CHILD", "run_in_background": False}
-        )
+@pytest.mark.parametrize(
+    "asking",
+    [
+        "%dsh --no-context Look",
+        "%btw --tools --no-context Look",
+        "%side --no-context Look",
+        "chat.aside().ask('Look', context=False).result()",
+    ],
+)
+def test_no_notebook_holds_for_the_tools_of_that_turn_alone(kernel, model, asking):
+    kernel.run(
+        "salary = 123_456 + 1; chat = dsh.current_session(); chat.ask('Hi', context=False).result()"
     )
-    fetch = {"command": f"curl -s {model.url}/v1/models", "description": "fetch"}
-    model.reply(ToolCall("bash", fetch), when="CHILD")
-    session.ask("Delegate").result(30)
-    assert "rejected" in model.request("Error: ").tail
-    assert not any("context_length" in request for request in model.requests)
+    look = ToolCall("notebook_describe", {"expression": "salary"})
+    model.reply(look, ToolCall("notebook_list_cells"))
+    kernel.run(asking)
+    assert model.requests[-1].tail.count("Refused") == 2
+    assert not any("salary = " in each or "123457" in each for each in model.requests)
+    model.reply(ToolCall(look.name, look.arguments))
+    kernel.run("%dsh Look")
+    assert "123457" in model.requests[-1].tail

@@ -67,7 +67,8 @@ class Hosted(Conversation):
         if interactions:
             parts = (part for m in self.transcript.of_turn(self.fold.turn) for part in m.parts)
             calls = {part.call_id: part.arguments for part in parts if isinstance(part, ToolPart)}
-            for interaction in interactions:
+            # DSH's own approvals name only the call.
+            for interaction in (each for each in interactions if each.call_id):
                 interaction.arguments = calls.get(interaction.call_id, "")
         return interactions
 
@@ -222,6 +223,8 @@ class Hosted(Conversation):
             await super()._use(route)
 
     async def _execute(self, line: str) -> str:
+        if line.startswith("/permission ") and self.host.connection.has_plugin and self.fold.turn:
+            await self.host.plugin.close_shells(self.id)
         before = self.fold.cursor
         done = await self.host.connection.call(
             "commands/execute",

@@ -127,10 +127,12 @@ class MainChat(Hosted):
         return Anchor.find(quote, list(self.transcript))
 
     async def choose_permission(self, preset: str) -> None:
-        self._permission = _checked("permission", preset, PERMISSIONS)
-        await self.open()
-        if self.exists:
-            await self._execute(f"/permission {preset}")
+        _checked("permission", preset, PERMISSIONS)
+        async with self._in_order:
+            await self.open()
+            if self.exists:
+                await self._execute(f"/permission {preset}")
+            self._permission = preset
         self.changed.emit(None)
 
     async def rename(self, title: str) -> None:

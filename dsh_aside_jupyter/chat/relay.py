@@ -5,12 +5,17 @@ from __future__ import annotations
 import asyncio
 import contextlib
 
-from ..errors import DshError
+from ..errors import DshError, HostUnavailable
 from ..host import loop
+from ..host.protocol import REFUSED
 from ..host.wire import Json
 from ..notebook.content import Content, Proposal
-from ..notebook.tools import NotebookTools
+from ..notebook.tools import TOOLS, NotebookTools
 from .workspace import Workspace
+
+
+class _Refused(DshError):
+    pass
 
 
 class ToolRelay:
@@ -33,25 +38,37 @@ class ToolRelay:
             call.cancel()
 
     async def _serve(self, call: Json) -> None:
-        answer = self._workspace.host.plugin.answer_tool_call
         try:
-            await answer(call["id"], (await self._run(call)).to_blocks(), is_error=False)
-        except DshError as error:
+            try:
+                content, code = await self._run(call), None
+            except DshError as error:
+                content = Content(str(error))
+                code = REFUSED if isinstance(error, _Refused) else "NOTEBOOK_TOOL_FAILED"
+            tool = TOOLS.get(call["name"])
+            owner = (
+                self._workspace.as_owner(call["chat"]) if tool and not tool.is_read_only else None
+            )
+            plugin = self._workspace.host.plugin
             # If the link is lost, the Host has already told the model so.
-            with contextlib.suppress(DshError):
-                await answer(call["id"], Content(str(error)).to_blocks(), is_error=True)
+            with contextlib.suppress(HostUnavailable):
+                await plugin.answer_tool_call(call["id"], content.to_blocks(), code, owner)
         finally:
             del self._calls[call["id"]]
 
     async def _run(self, call: Json) -> Content:
         host, notebook = self._workspace.host, self._workspace.notebook
 
-        async def approve(proposal: Proposal) -> bool:
+        async def approve(proposal: Proposal) -> None:
             await host.plugin.hold_tool_call(call["id"])
-            return await host.interactions.propose(call["session"], call["name"], proposal)
+            asking = host.interactions.propose(
+                call["session"], call["turn"], call["name"], proposal
+            )
+            if not (decision := await asking).allows:
+                why = decision.reason and f" Their reason: {decision.reason}"
+                raise _Refused(f"Refused: the user rejected this.{why}")
 
         if not notebook:
             raise DshError("No notebook is connected.")
         if not self._workspace.settings.context:
-            raise DshError("Refused: the user has turned off access to the notebook.")
+            raise _Refused("Refused: the user has turned off access to the notebook.")
         return await NotebookTools(notebook, approve).run(call["name"], call["arguments"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import uuid
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,6 +17,7 @@ from ..host.wire import SessionSummary
 from ..models.catalog import Models
 from ..models.providers import Providers
 from ..notebook.notebook import Notebook
+from ..probe.masking import find_secrets
 from .asking.interactions import Interactions
 
 
@@ -66,6 +68,15 @@ class Workspace:
     def folder(self) -> Path:
         return Path(self.notebook_path).parent if self.notebook_path else Path.cwd()
 
-    def as_owner(self, session_id: str) -> Owner:
-        client = self.host.connection.client_id
-        return {"session": session_id, "client": client, "notebook": self.id}
+    def as_owner(self, session_id: str, *, with_secrets: bool = True) -> Owner:
+        return {
+            "session": session_id,
+            "client": self.host.connection.client_id,
+            "notebook": self.id,
+            "secrets": self._secrets() if with_secrets else [],
+        }
+
+    def _secrets(self) -> list[str]:
+        if self.notebook:
+            return self.notebook.inspector.masker().known
+        return sorted(find_secrets(list(os.environ.copy().items())))

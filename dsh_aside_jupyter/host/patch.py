@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,7 @@ _BROWSER_ONLY = """
 
 
 def mount_row(row_id: str = ROW_ID, **config: object) -> dict[str, Any]:
+    config["python"] = sys.executable
     return {"insert": [{"id": row_id, "name": str(PLUGIN), "config": config}]}
 
 

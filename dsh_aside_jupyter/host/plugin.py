@@ -58,6 +58,10 @@ class Plugin:
     async def set_policy(self, owner: Owner, policy: ChatPolicy) -> None:
         await self._call("set-policy", owner=owner, policy=policy)
 
+    async def close_shells(self, session: str) -> None:
+        """DSH will not change the permission preset of a chat that has a shell open."""
+        await self._call("close-shells", session=session)
+
     async def change_directory(self, session: str, cwd: str) -> None:
         await self._call("change-directory", session=session, cwd=cwd)
 
@@ -81,9 +85,10 @@ class Plugin:
         await self._call("answer", id=call_id)
 
     async def answer_tool_call(
-        self, call_id: str, content: Sequence[Json], *, is_error: bool
+        self, call_id: str, content: Sequence[Json], error_code: str | None, owner: Owner | None
     ) -> None:
-        await self._call("answer", id=call_id, content=content, isError=is_error)
+        """An `owner` brings the secrets that the call has added to the kernel."""
+        await self._call("answer", id=call_id, content=content, errorCode=error_code, owner=owner)
 
     async def create_aside(self, aside: NewAside) -> None:
         await self._call("asides/create", **aside)

@@ -18,16 +18,25 @@ NO_NOTEBOOK_SUFFIX = "-no-notebook"
 CONTEXT_SOURCE = "jupyter"
 #: The id of our agent preset.
 PRESET = "notebook"
-#: The event that logs a `Notice`.
+#: The event that logs a `Notice` or a `SubagentRefusal`.
 NOTICE_EVENT = "plugin:dsh-aside-jupyter/notice"
 #: The id of each server that the user has added begins with this.
 SERVER_PREFIX = "server-"
+#: The `error.code` of a tool call that a rule or the user did not allow.
+REFUSED = "JUPYTER_REFUSED"
+#: The options of an approval, which reaches a client as one of DSH's questions.
+ALLOW_ONCE = "Allow once"
+ALLOW_FOR_TURN = "Allow for this turn"
+REJECT = "Reject"
 #: DSH's library for providers keeps this many tokens of a window free, and cuts the answer to
 #: make it so. That leaves a 4,096-token model one token to answer in, so we declare small windows
 #: this much larger than they are.
 ADAPTER_RESERVE = 4096
 #: A model whose window is smaller than this gets the small prompt.
 SMALL_WINDOW = 16_000
+
+Mode = Literal["read-only", "workspace-write", "danger-full-access"]
+Outcome = Literal["run", "ask", "refuse", "fail"]
 
 
 class _Effort(TypedDict, total=False):
@@ -62,16 +71,20 @@ class SystemPrompts(TypedDict):
     withoutTools: SystemPrompt
 
 
-class ChatPolicy(TypedDict):
+class _Paths(TypedDict):
+    #: The open notebook and its copies.
+    hidden: list[str]
+    #: The files and folders of its Jupyter and its IPython that no file tool may open.
+    private: list[str]
+    #: The Python environment.
+    readable: list[str]
+
+
+class ChatPolicy(_Paths):
     """The rules of a main chat. Its asides and subagents fall under them too."""
 
     #: The notebook tools. Their calls are relayed to the chat's owner.
     tools: list[Declaration]
-    #: Files that DSH's file tools must neither show nor change, and what to say instead.
-    hidden: list[str]
-    hiddenNote: str
-    #: Tools that need approval while the sandbox is read-only.
-    ask: list[str]
     prompts: SystemPrompts
 
 
@@ -89,6 +102,8 @@ class Owner(TypedDict):
     session: str
     client: str
     notebook: str
+    #: The values to mask in what tools return. The Host keeps them in memory alone.
+    secrets: list[str]
 
 
 class Cut(TypedDict):
@@ -120,8 +135,64 @@ class ToolCall(TypedDict):
 class ToolOutcome(TypedDict):
     content: list[Json]
     isError: bool
+    #: What DSH would log as the `error` of the result.
+    error: Json | None
     #: Whether DSH put the rest of a long result in a file, which has since been deleted.
     spilled: bool
+
+
+class GuardedCall(_Paths):
+    """A tool call, with all that the guard needs in order to judge it."""
+
+    name: str
+    arguments: Any
+    actor: Literal["chat", "subagent", "side"]
+    #: The tools that run in a side conversation.
+    allow: list[str]
+    mode: Mode
+    #: What a relative path starts from.
+    cwd: str
+    #: The chat's first working directory, and its present one.
+    folders: list[str]
+    home: str
+    spills: list[str]
+    notebookTools: list[str]
+    seesNotebook: bool
+    canSearch: bool
+    secrets: list[str]
+
+
+class Sandbox(TypedDict):
+    mode: Mode
+    workspaceRoot: str
+
+
+class _Request(TypedDict):
+    reason: str
+    #: What can be allowed for the rest of the turn. Empty if nothing can.
+    scope: str
+    #: For a change to a file: its text now, and afterwards.
+    before: str | None
+    after: str | None
+    arguments: Any
+
+
+class Verdict(_Request):
+    """Its `arguments` and its `sandbox` are those to run the call with."""
+
+    kind: Outcome
+    sandbox: Sandbox
+
+
+class Approval(_Request):
+    """Its `arguments` are the model's own."""
+
+    tool: str
+
+
+class Screened(TypedDict):
+    value: Any
+    hasFailed: bool
 
 
 class NewAside(TypedDict):
@@ -160,6 +231,13 @@ class Notice(TypedDict):
 
     kind: Literal["no-tools", "left-out", "server-dropped"]
     model: str
+
+
+class SubagentRefusal(TypedDict):
+    kind: Literal["subagent-refused"]
+    tool: str
+    arguments: str
+    reason: str
 
 
 class ServerRequest(TypedDict):

@@ -8,6 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import ParamSpec, TypeVar
 
 from ..errors import HostUnavailable
+from ..probe.debugger import hide_from_debugger
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -16,7 +17,7 @@ T = TypeVar("T")
 def start(thread: threading.Thread) -> None:
     """Start it as a daemon that goes on while the debugger holds the user's threads."""
     thread.daemon = True
-    _hide_from_debugger(thread)
+    hide_from_debugger(thread)
     thread.start()
 
 
@@ -26,7 +27,7 @@ class Workers(ThreadPoolExecutor):
     def __init__(self) -> None:
         super().__init__(
             thread_name_prefix="dsh-aside-worker",
-            initializer=lambda: _hide_from_debugger(threading.current_thread()),
+            initializer=lambda: hide_from_debugger(threading.current_thread()),
         )
 
     def submit(self, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
@@ -35,8 +36,3 @@ class Workers(ThreadPoolExecutor):
         except RuntimeError as error:
             # The loop outlives the pool while Python exits, and may yet try to reconnect.
             raise HostUnavailable(f"Python is exiting, or has no thread left ({error}).") from None
-
-
-def _hide_from_debugger(thread: threading.Thread) -> None:
-    # debugpy looks for these, and ipykernel sets them on its own threads.
-    vars(thread).update(pydev_do_not_trace=True, is_pydev_daemon_thread=True)

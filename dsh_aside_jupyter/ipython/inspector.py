@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 @cache
 def notebook_of(shell: InteractiveShell) -> Notebook:
-    return Notebook(_notebook_path(shell), inspector_of(shell))
+    return Notebook(_notebook_path(shell), inspector_of(shell), private_files=_private_files(shell))
 
 
 @cache
@@ -96,6 +96,13 @@ class ShellInspector:
             for name, value in self._shell.user_ns.copy().items()
             if type(name) is str and name[:1] != "_" and hidden.get(name, hidden) is not value
         }
+
+
+def _private_files(shell: InteractiveShell) -> list[Path]:
+    application = getattr(getattr(shell, "kernel", None), "parent", None)
+    connection = getattr(application, "abs_connection_file", "")
+    history = getattr(shell.history_manager, "hist_file", "")
+    return [Path(each) for each in (connection, history) if Path(each).is_absolute()]
 
 
 def _notebook_path(shell: InteractiveShell) -> Path | None:

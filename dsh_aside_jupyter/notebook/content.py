@@ -54,11 +54,14 @@ class SentContext(dict[str, str]):
 
 @dataclass(frozen=True)
 class Proposal:
-    """A change to the notebook that the user is asked to allow."""
+    """A change to a cell or a file that the user is asked to allow."""
 
     reason: str
     before: str
     after: str
+    #: What the same answer can allow for the rest of the turn.
+    scope: str = ""
 
 
-Approve = Callable[[Proposal], Awaitable[bool]]
+#: Raises a `DshError` for the model if the user rejects it.
+Approve = Callable[[Proposal], Awaitable[None]]

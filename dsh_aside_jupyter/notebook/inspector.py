@@ -44,4 +44,4 @@ class Inspector(Protocol):
         """A masker that knows the secrets which the kernel holds or has held."""
 
     def conceal_calling_cell(self) -> None:
-        """The caller is asking on the side, so its cell is never to be shown to any model."""
+        """The caller is asking on the side, so its question and answer must be hidden."""

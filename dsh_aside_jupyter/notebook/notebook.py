@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,6 +20,8 @@ class Notebook:
     document: Document | None = None
     #: The id of the chat that the notebook's metadata names. It survives a move of the file.
     stamp: str | None = None
+    #: The kernel's connection file and its history, which no file tool may open.
+    private_files: Sequence[Path] = ()
 
     @property
     def live_document(self) -> Document | None:

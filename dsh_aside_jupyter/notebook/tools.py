@@ -12,6 +12,7 @@ from pydantic import Field
 from ..errors import DshError, InputError
 from ..host import loop
 from ..probe.cutting import one_line
+from ..probe.masking import MaskedSecretError
 from . import rendering
 from .cells import Cell
 from .content import Approve, Content, Proposal
@@ -26,6 +27,8 @@ TOOLS = Toolkit("notebook_")
 CellName = Annotated[str, Field(description="A cell's id, or In[n].")]
 
 _RESULT_LIMIT = 30_000
+_CHANGING = "inserting and editing any cell"
+_RUNNING = "running any cell"
 _ONLY_RECORDED = "\n[The document is out of reach: only cells that ran in this kernel are known.]"
 _KERNEL_IS_WAITING = (
     "The kernel is waiting for this very answer, so the cell cannot run before you finish."
@@ -95,7 +98,7 @@ class NotebookTools:
         document, cells = await self._live_cells()
         previous = self._find(after, cells) if after else None
         place = f"after {previous.label}" if previous else "at the end"
-        await self._ask(Proposal(f"Insert a {kind} cell {place}.", "", source))
+        await self._approve(Proposal(f"Insert a {kind} cell {place}.", "", source, _CHANGING))
         cell_id = await document.insert(source, kind, previous.id if previous else None)
         return Content(f"Inserted the cell with id {cell_id}.")
 
@@ -104,13 +107,19 @@ class NotebookTools:
         """Replace text that occurs exactly once in a cell."""
         document, cells = await self._live_cells()
         found = self._find(cell, cells)
-        if found.source.count(old_text) != 1 or old_text not in self._masker.mask(found.source):
+        shown = self._masker.mask(found.source)
+        if shown.count(old_text) != 1:
             raise InputError(
                 "old_text must occur exactly once. The cell may have changed: read it again."
             )
-        source = found.source.replace(old_text, new_text)
+        try:
+            source = self._masker.restore(shown.replace(old_text, new_text), found.source)
+        except MaskedSecretError as error:
+            raise InputError(str(error)) from None
         before, after = found.with_questions(), self._keeping_questions(found, source, cells)
-        await self._ask(Proposal(f"Edit {found.label}.", before.source, after.source))
+        await self._approve(
+            Proposal(f"Edit {found.label}.", before.source, after.source, _CHANGING)
+        )
         await document.edit(before, after.source)
         return Content(f"Edited {found.label}, and did not run it.")
 
@@ -122,7 +131,7 @@ class NotebookTools:
         if self._inspector.is_waiting_for_answer:
             raise DshError(_KERNEL_IS_WAITING)
         whole = found.with_questions()
-        await self._ask(Proposal(f"Run {found.label}.", whole.source, whole.source))
+        await self._approve(Proposal(f"Run {found.label}.", whole.source, whole.source, _RUNNING))
         running = loop.spawn(document.run(whole))
         # A cell that is ahead of ours in the kernel's queue may yet start to wait for us.
         blocked = loop.spawn(self._inspector.until_waiting_for_answer())
@@ -134,7 +143,10 @@ class NotebookTools:
                 )
             ran = self._as_shown(running.result())
             # The run may have made a secret.
-            return rendering.in_full(ran, self._inspector.masker(), _RESULT_LIMIT)
+            result = rendering.in_full(ran, self._inspector.masker(), _RESULT_LIMIT)
+            if ran.outputs.error:
+                raise DshError(result.text)
+            return result
         finally:
             running.cancel()
             blocked.cancel()
@@ -161,10 +173,6 @@ class NotebookTools:
             if not _questions_in(cells) - _questions_in(self._visible_with(edited)):
                 return edited
         raise InputError(_QUESTION_IN_THE_WAY)
-
-    async def _ask(self, proposal: Proposal) -> None:
-        if not await self._approve(proposal):
-            raise DshError("Refused: the user rejected this.")
 
     async def _cells(self) -> tuple[list[Cell], str]:
         """For reading, the recorded cells can stand in for the live ones, with a caveat."""

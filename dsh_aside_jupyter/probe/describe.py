@@ -18,7 +18,9 @@ from itertools import islice
 from typing import Any
 
 from .cutting import one_line
+from .debugger import hide_from_debugger
 from .expressions import NotDescribable
+from .lookups import item_of
 from .masking import MASK, Masker, is_secret_cell
 from .variables import error_line, summary
 
@@ -51,8 +53,9 @@ class _Describing:
         self._thread = threading.Thread(target=self._make, args=[find], daemon=True)
         self._timer = threading.Timer(SECONDS, self._give_up)
         self._timer.daemon = True
-        self._timer.start()
-        self._thread.start()
+        for thread in (self._timer, self._thread):
+            hide_from_debugger(thread)
+            thread.start()
 
     def _make(self, find: Callable[[], object]) -> None:
         # The suppression also takes the exception with which `_give_up` ends this thread.
@@ -210,7 +213,7 @@ class _Shortened(reprlib.Repr):
     def _unordered(self, items: Mapping[object, object] | Set[object], level: int) -> str:
         shown = [
             self.repr1(key, level)
-            + (f": {self.repr1(items[key], level)}" if isinstance(items, Mapping) else "")
+            + (f": {self.repr1(item_of(items, key), level)}" if isinstance(items, Mapping) else "")
             for key in islice(items, _ITEMS)
         ]
         return "{" + ", ".join(shown + ["…"] * (len(items) > _ITEMS)) + "}"

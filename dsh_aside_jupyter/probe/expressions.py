@@ -8,7 +8,8 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from .lookups import WouldRunCode, attribute_of, item_of
-from .masking import MASK, Masker, looks_secret
+from .masking import MASK, Masker, is_secret_cell, looks_secret
+from .masking.names import Hint, hint_of
 from .variables import type_name
 
 _GRAMMAR = "Give a variable's name, with .attribute and [literal] steps only."
@@ -33,9 +34,23 @@ def resolve(
     if any(isinstance(node, ast.Name) and node.id in sealed for node in ast.walk(tree)):
         raise NotDescribable(_SEALED)
     try:
-        return _value(tree.body, variables, masker)
+        value = _value(tree.body, variables, masker)
     except WouldRunCode as error:
         raise NotDescribable(str(error)) from None
+    return MASK if _is_from_secret_column(tree.body, value) else value
+
+
+def _is_from_secret_column(last: ast.expr, value: object) -> bool:
+    """Nothing in `df['password'].values` or `df.loc[0, 'password']` still bears the name."""
+    nodes = list(ast.walk(last))
+    names = [node.attr for node in nodes if isinstance(node, ast.Attribute)]
+    names += [n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)]
+    if isinstance(value, str):
+        return any(is_secret_cell(name, value) for name in names)
+    is_bare = (
+        isinstance(value, list) or type_name(value)[0] == "numpy" or "Array" in type(value).__name__
+    )
+    return is_bare and any(hint_of(name) is Hint.STRONG for name in names)
 
 
 def _value(node: ast.expr, variables: Mapping[str, object], masker: Masker) -> Any:

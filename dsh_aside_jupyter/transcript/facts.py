@@ -32,8 +32,9 @@ class Facts:
                 self.cwd = data["cwd"]
             case "agent-preset/selected":
                 self.preset = data["agentPreset"]
-            case "permission/preset":
-                self.permission = data["preset"]
+            # Not `permission/preset`, which DSH logs even if it then fails to change the mode.
+            case "sandbox/mode":
+                self.permission = data["mode"]
             case "command/run" if data["name"] == "permission":
                 self.permission_was_set = True
             case "model/selection":

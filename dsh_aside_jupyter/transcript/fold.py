@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import Literal
 
 from ..host.loop import Signal, log
-from ..host.protocol import CONTEXT_SOURCE, NOTICE_EVENT
+from ..host.protocol import CONTEXT_SOURCE, NOTICE_EVENT, REFUSED
 from ..host.wire import Ending, Event, Failure, Json, LoggedMessage, TokenUsage
 from .facts import Facts
 from .failures import explain, explain_ending
+from .gists import gist_of
 from .inbox import Inbox
 from .messages import (
     MODEL_NOTICES,
@@ -24,8 +25,6 @@ from .messages import (
     text_of,
 )
 from .transcript import Transcript
-
-_REFUSALS = ("Error: Refused:", "Error: the user rejected", "Error: [sandbox: file access denied")
 
 
 def user_message(logged: LoggedMessage) -> Message:
@@ -121,7 +120,7 @@ class Fold:
             case "assistant/attempt":
                 self._fail_answer(data)
             case "tool/result":
-                self._settle_tool(LoggedMessage.model_validate(data["message"]), data.get("meta"))
+                self._settle_tool(data)
             case "llm/retry":
                 self.live = None
                 self.transcript.drop(_answer_id(data["turn"], data["step"]))
@@ -136,6 +135,10 @@ class Fold:
                 # The picker shows the preset, and every chat begins by setting it.
                 if not (line.startswith("/permission ") and data["kind"] == "success"):
                     self._notify(data["commandId"], "command", f"{line}\n{data.get('text', '')}")
+            case kind if kind == NOTICE_EVENT and data["kind"] == "subagent-refused":
+                gist = gist_of(ToolPart("", data["tool"], data["arguments"]))
+                text = f"A subagent called {data['tool']} ({gist}). {data['reason']}"
+                self._notify(f"event-{event.seq}", "subagent-refused", text)
             case kind if kind == NOTICE_EVENT:
                 text = MODEL_NOTICES[data["kind"]].format(model=data["model"])
                 self._notify(f"{data['kind']}-{self.turn}", data["kind"], text)
@@ -211,7 +214,8 @@ class Fold:
             else:
                 self.transcript.drop(message.id)
 
-    def _settle_tool(self, result: LoggedMessage, meta: Json | None) -> None:
+    def _settle_tool(self, data: Json) -> None:
+        result, meta = LoggedMessage.model_validate(data["message"]), data.get("meta")
         for message in reversed(self.transcript.of_turn(self.turn)):
             for part in message.parts:
                 if isinstance(part, ToolPart) and part.call_id == result.tool_call_id:
@@ -219,7 +223,7 @@ class Fold:
                     part.result = text_of(content)
                     part.images = [p.image for p in content if isinstance(p, ImagePart)]
                     part.hunks = meta.get("diffs", []) if isinstance(meta, dict) else []
-                    refused = part.result.startswith(_REFUSALS)
+                    refused = data.get("error", {}).get("code") == REFUSED
                     part.state = ("refused" if refused else "failed") if result.is_error else "done"
                     self.transcript.put(message)
                     return

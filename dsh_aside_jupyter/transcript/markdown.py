@@ -59,7 +59,7 @@ def message_markdown(message: Message) -> str:
         return block_quote(f"**You:** {message.text}")
     if message.role == "notice":
         shown = {"error": message.text, "stopped": "Stopped.", "truncated": "Cut off at the limit."}
-        shown |= dict.fromkeys(MODEL_NOTICES, message.text)
+        shown |= dict.fromkeys([*MODEL_NOTICES, "subagent-refused"], message.text)
         return f"*{shown[message.notice]}*" if message.notice in shown else ""
     pieces = []
     for part in message.parts:

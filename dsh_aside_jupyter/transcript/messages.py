@@ -72,6 +72,7 @@ Notice = Literal[
     "no-tools",
     "left-out",
     "server-dropped",
+    "subagent-refused",
 ]
 #: The text of each notice that our plugin gives of a model call.
 MODEL_NOTICES: dict[Notice, str] = {

@@ -101,7 +101,7 @@ class Interaction(TypedDict):
     reason: str
     #: What "for the rest of this turn" would allow. Empty if that is not on offer.
     scope: str
-    #: As JSON: all that the diff does not show.
+    #: All that the diff does not show.
     arguments: str
     diff: list[str]
     questions: list[Question]

@@ -18,10 +18,10 @@ from ..models.providers import Standing
 from ..models.servers import is_server
 from ..notebook.content import IMAGE_LEFT_OUT
 from ..probe.cutting import clip
+from ..transcript.diffs import argument_lines, change_of
 from ..transcript.gists import gist_of
 from ..transcript.messages import ImagePart, Message, Part, TextPart, ToolPart, text_of
 from . import protocol
-from .diffs import change_of, diff
 
 _TOOL_TEXT_LIMIT = 50_000
 _PRESENTED = re.compile(r"^Presented (.+)", re.MULTILINE)
@@ -47,15 +47,17 @@ def part_shape(part: Part) -> protocol.Part:
         case ImagePart():
             return {"kind": "image", "image": cast("protocol.StoredImage", part.image)}
         case ToolPart():
+            diff = change_of(part.name, part.arguments, part.hunks)
+            arguments = argument_lines(part.name, part.arguments, beside_diff=bool(diff))
             return {
                 "kind": "tool",
                 "name": part.name,
                 "state": part.state,
                 "gist": gist_of(part),
-                "arguments": clip(part.arguments, _TOOL_TEXT_LIMIT),
+                "arguments": clip("\n".join(arguments), _TOOL_TEXT_LIMIT),
                 "result": clip(part.result, _TOOL_TEXT_LIMIT),
                 "images": cast("list[protocol.StoredImage]", part.images),
-                "diff": change_of(part.name, part.arguments, part.hunks),
+                "diff": diff,
                 "files": _presented(part),
             }
 
@@ -66,19 +68,15 @@ def _presented(call: ToolPart) -> list[str]:
 
 
 def interaction_shape(interaction: Interaction) -> protocol.Interaction:
-    proposal = interaction.proposal
+    arguments, diff = interaction.details
     return {
         "id": interaction.id,
         "tool": interaction.tool,
         "reason": interaction.reason,
-        "scope": "",
+        "scope": interaction.scope,
         # Never cut: the user is about to allow exactly this.
-        "arguments": interaction.arguments,
-        "diff": (
-            diff(proposal.before, proposal.after)
-            if proposal
-            else change_of(interaction.tool, interaction.arguments, [])
-        ),
+        "arguments": arguments,
+        "diff": diff,
         "questions": cast("list[protocol.Question]", interaction.questions),
         "isPrompting": interaction.is_prompting,
     }

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { EventEmitter, on } from "node:events";
-import type { Execution, Json } from "./dsh";
+import { type Execution, type Json, turnStart } from "./dsh";
 import type { Owner } from "./protocol.generated";
 
 /** A kernel that has not answered by now is holding the GIL, or is suspended. */
@@ -10,13 +10,14 @@ export interface Answer {
   id: string;
   /** Absent when the kernel has only taken the call, and will answer once the user has. */
   content?: Json[];
-  isError?: boolean;
+  errorCode?: string | null;
 }
 
 /** The attached clients, which of them owns each session, and the tool calls relayed to them. */
 export class Clients extends EventEmitter {
   private readonly outboxes = new Map<string, EventEmitter>();
   private readonly owners = new Map<string, Owner>();
+  private readonly secrets = new Map<string, string[]>();
   private readonly calls = new Map<string, (answer: Answer) => void>();
 
   get count(): number {
@@ -39,7 +40,14 @@ export class Clients extends EventEmitter {
   }
 
   own(owner: Owner): void {
-    this.owners.set(owner.session, owner);
+    const { session, secrets } = owner;
+    this.owners.set(session, owner);
+    // A file can still hold a secret that a restarted kernel has forgotten.
+    this.secrets.set(session, [...new Set([...this.secretsOf(session), ...secrets])]);
+  }
+
+  secretsOf(session: string): string[] {
+    return this.secrets.get(session) ?? [];
   }
 
   ownerOf(session: string): Owner | undefined {
@@ -72,6 +80,8 @@ export class Clients extends EventEmitter {
       name,
       callId,
       session: agent?.id,
+      turn: agent && turnStart(agent.session),
+      chat: owner?.session,
       notebook: owner?.notebook,
       arguments: call.arguments,
     });

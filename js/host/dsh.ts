@@ -3,7 +3,7 @@
  * declared here alone: after an upgrade of DSH, this is the file to check against its source.
  */
 
-import type { Declaration, Json, Route } from "./protocol.generated";
+import type { Approval, Declaration, Json, Route, Sandbox } from "./protocol.generated";
 
 export type { Json, Route };
 export type Dispose = () => void;
@@ -11,7 +11,13 @@ export type Dispose = () => void;
 export interface Message {
   role: string;
   content: Json[];
-  source: { kind: string; rpcId?: string; provider?: string; model?: string };
+  source: {
+    kind: string;
+    rpcId?: string;
+    senderSessionId?: string;
+    provider?: string;
+    model?: string;
+  };
 }
 
 export type SessionEvent = {
@@ -51,6 +57,11 @@ export interface Agent {
   status: "idle" | "running";
   inbox: { hasPending: boolean; clear(): void };
   wakeDriver(): void;
+  cancel(cause: { kind: "parent" }): void;
+  /** These two wake an idle agent, and `inject` does not. */
+  followup(message: Message): void;
+  steer(message: Message): void;
+  inject(message: Message): void;
 }
 
 export interface Observation extends Disposable {
@@ -65,6 +76,8 @@ export interface Execution {
   callId: string;
   arguments: Json;
   agent?: Agent;
+  /** Set if a program made the call, and not the model. */
+  parent?: unknown;
   signal: AbortSignal;
 }
 
@@ -72,6 +85,7 @@ export interface ToolResult {
   content: Json[];
   isError: boolean;
   value?: Json;
+  error?: { info?: Json };
 }
 
 export interface Failure {
@@ -115,13 +129,8 @@ interface Credential {
   env?: Record<string, string>;
 }
 
-interface SandboxPolicy {
-  mode: string;
-  workspaceRoot: string;
-}
-
-type Verdict = { kind: "accept"; content?: Json[] } | { kind: "block" };
-export type Gate = { kind: "allow" } | { kind: "ask" | "deny"; reason: string };
+type Review = { kind: "accept"; content?: Json[] } | { kind: "block"; feedback: Json[] };
+export type Gate = { kind: "allow" } | { kind: "ask" | "deny"; reason: string; info?: Json };
 export type StepDecision = { kind: "reject" } | { kind: "enter"; messages: Message[] };
 
 interface Events {
@@ -141,8 +150,9 @@ interface Events {
   "tools/post-execute": (
     call: Execution,
     result: ToolResult,
-    next: () => Promise<Verdict>,
-  ) => Promise<Verdict>;
+    next: () => Promise<Review>,
+  ) => Promise<Review>;
+  "tools/result": (call: Execution, result: ToolResult) => void;
   "tools/pre-execute": (call: Execution, next: () => Promise<Gate>) => Promise<Gate>;
   "tools/execute": (call: Execution, next: () => Promise<ToolResult>) => Promise<ToolResult>;
 }
@@ -182,6 +192,15 @@ export interface Context {
           ): Promise<unknown>;
         }
       | undefined;
+    serviceFor(
+      agent: Agent,
+      name: "terminals",
+    ):
+      | {
+          list(owner: Agent): { sessionId: string }[];
+          kill(owner: Agent, id: string): Promise<unknown>;
+        }
+      | undefined;
   };
   attachments: {
     admitPromptContent(content: Json[]): Promise<Json[]>;
@@ -206,7 +225,11 @@ export interface Context {
     ): Promise<unknown>;
     deleteRecord(key: string): Promise<void>;
   };
-  fs: { resolve(path: string, options: { cwd: string }): Promise<{ targetKey: string }> };
+  jobs: {
+    list(caller: string): { id: string; owner?: string; status: string }[];
+    kill(id: string, caller: string, reason: string): unknown;
+    wait(id: string, milliseconds: number, caller: string): Promise<unknown>;
+  };
   llm: {
     listProviders(): { id: string; name: string }[];
     resolveCallConfig(route: Route): Promise<Route>;
@@ -221,8 +244,8 @@ export interface Context {
     }>;
     stream(request: ModelRequest): AsyncIterable<Chunk>;
   };
-  sandbox: { confine(argv: string[], policy: SandboxPolicy): Promise<unknown> };
-  sandboxPolicy: { resolve(request: { session: Session }): SandboxPolicy };
+  sandbox: { confine(argv: string[], policy: Sandbox): Promise<unknown> };
+  sandboxPolicy: { resolve(request?: { session?: Session }): Sandbox };
   sessionController: {
     prompt(request: Json, signal: AbortSignal): Promise<unknown>;
     agents: {
@@ -253,9 +276,19 @@ export interface Context {
   };
   tools: {
     guard(guard: (call: Execution) => string | undefined): Dispose;
+    get(name: string, scope: object): object | undefined;
     register(definition: Json): Dispose;
     schemas(scope: object): Declaration[];
     execute(call: Execution): Promise<ToolResult>;
+  };
+  userQuestions: {
+    /** DSH passes a field that it does not know, such as `approval`, on to its clients. */
+    ask(request: {
+      agent: Agent;
+      questions: Json[];
+      approval: Approval;
+      signal: AbortSignal;
+    }): Promise<{ answers: { selected: string[]; custom?: string }[] }>;
   };
   workingDirectory: {
     get(session: Session): string;
@@ -274,7 +307,7 @@ export const services = [
   "attachments",
   "connection",
   "credentials",
-  "fs",
+  "jobs",
   "llm",
   "sandbox",
   "sandboxPolicy",
@@ -285,6 +318,7 @@ export const services = [
   "sessions",
   "systemPrompt",
   "tools",
+  "userQuestions",
   "workingDirectory",
   "workspaceRegistry",
 ];
@@ -299,6 +333,7 @@ export interface Assembler {
 
 interface Library {
   BlockAssembler: new () => Assembler;
+  HarnessError: new (message: string, code: string) => Error;
   createSystemMessage(text: string): Message;
   createUserMessage(input: { content: Json[]; source: Json }): Message;
   appendPluginRecord(session: Session, type: string, data: object): void;
@@ -343,6 +378,13 @@ export async function liveAgent({ ctx }: Dsh, sessionId: string): Promise<Agent>
   const found = await ctx.sessionController.agents.resolveAgent(sessionId);
   if ("error" in found) throw found.error;
   return found.agent;
+}
+
+/** The number of the event that began the session's last turn. */
+export function turnStart(session: Session): number {
+  let seq = session.seq - 1;
+  while (seq > 0 && session.eventAt(seq)?.type !== "turn/start") seq--;
+  return seq;
 }
 
 /** Whether the agent's turn is held up by a question that only a person can answer. */

@@ -9,7 +9,10 @@ import { Asides } from "./asides";
 import { Clients } from "./clients";
 import { mendLog } from "./damaged-logs";
 import { type Context, liveAgent, load, services } from "./dsh";
-import { installGuards } from "./guards";
+import { Approvals } from "./guard/approvals";
+import { Guard } from "./guard/guard";
+import { GuardProcess } from "./guard/process";
+import { Sandboxes } from "./guard/sandboxes";
 import { admitLeniently } from "./images";
 import { Lifetime } from "./lifetime";
 import { Calls } from "./models/calls";
@@ -19,13 +22,17 @@ import { Policies } from "./policies";
 import { PROTOCOL } from "./protocol.generated";
 import { Records } from "./records";
 import { serve } from "./routes";
+import { Stopping } from "./stopping";
 import { Threads } from "./threads";
 import { Turns } from "./turns";
 
 export const name = "dsh-aside-jupyter";
 export const inject = services;
 
-export async function apply(ctx: Context, config?: { idleSeconds?: number }): Promise<void> {
+export async function apply(
+  ctx: Context,
+  config?: { idleSeconds?: number; python?: string },
+): Promise<void> {
   const dsh = await load(ctx);
   const records = new Records(dsh);
   const clients = new Clients();
@@ -37,12 +44,17 @@ export async function apply(ctx: Context, config?: { idleSeconds?: number }): Pr
   const prompts = new Prompts(dsh, policies, models);
   const threads = new Threads(dsh, { calls, models, policies, prompts });
   const turns = new Turns(dsh, asides, models);
-  const lifetime = new Lifetime(dsh, clients);
+  const approvals = new Approvals(dsh);
+  const process = new GuardProcess(dsh, config?.python ?? "python3");
+  const sandboxes = new Sandboxes(dsh);
+  const guard = new Guard(dsh, { approvals, policies, process, prompts, sandboxes });
+  const lifetime = new Lifetime(dsh, clients, approvals);
   const hello = { type: "hello", protocol: PROTOCOL, dsh: dsh.getDshRuntimeVersion() };
 
   const summaries = new Summaries(dsh, models, calls);
   new Steps(dsh, {
     calls,
+    guard,
     models,
     policies,
     prompts,
@@ -50,12 +62,15 @@ export async function apply(ctx: Context, config?: { idleSeconds?: number }): Pr
     windows: new Windows(dsh, prompts),
   });
   await registerPreset(dsh);
-  installGuards(dsh, policies);
+  new Stopping(dsh, policies);
   if (config?.idleSeconds) lifetime.exitWhenIdle(config.idleSeconds);
 
   serve(ctx, {
     attach: ({ client }, signal) => clients.attach(client, hello, signal),
-    answer: (answer) => clients.answer(answer),
+    answer: ({ owner, ...answer }) => {
+      if (owner) clients.own(owner);
+      clients.answer(answer);
+    },
     retire: ({ ifUnused }) => lifetime.retire(ifUnused),
 
     "models/describe": ({ route }) => models.describe(route),
@@ -78,11 +93,13 @@ export async function apply(ctx: Context, config?: { idleSeconds?: number }): Pr
       clients.own(owner);
       return policies.store(owner.session, policy);
     },
+    "close-shells": async ({ session }) => sandboxes.closeShells(await liveAgent(dsh, session)),
     "change-directory": async ({ session, cwd }) => {
       await ctx.workingDirectory.set(await liveAgent(dsh, session), cwd);
     },
     prompt: (body, signal) => {
       if (body.owner) clients.own(body.owner);
+      process.start();
       return turns.prompt(body, signal);
     },
     "drop-context": ({ requestId }) => turns.unstage(requestId),
@@ -97,7 +114,10 @@ export async function apply(ctx: Context, config?: { idleSeconds?: number }): Pr
       isContext ? admitLeniently(dsh, content) : ctx.attachments.admitPromptContent(content),
     "threads/image": async ({ image }) =>
       Buffer.from((await ctx.attachments.readImage(image)).data).toString("base64"),
-    "threads/generate": (body, signal) => lifetime.count(threads.generate(body, signal)),
+    "threads/generate": (body, signal) => {
+      if (body.thread.side.allow.length > 0) process.start();
+      return lifetime.count(threads.generate(body, signal));
+    },
     "threads/run-tool": (body, signal) => threads.runTool(body, signal),
   });
 }

@@ -1,5 +1,6 @@
 import type { Clients } from "./clients";
 import { awaitsUser, type Dsh } from "./dsh";
+import type { Approvals } from "./guard/approvals";
 
 /** Knows whether the Host is in use, and ends an embedded one that has long not been. */
 export class Lifetime {
@@ -8,12 +9,13 @@ export class Lifetime {
   constructor(
     private readonly dsh: Dsh,
     private readonly clients: Clients,
+    private readonly approvals: Approvals,
   ) {}
 
   /** A turn that waits for a person does not count: with no kernel it would wait for ever. */
   get working(): boolean {
-    const agents = this.dsh.ctx.agents.list();
-    return this.streams > 0 || agents.some((a) => a.status === "running" && !awaitsUser(a));
+    const running = this.dsh.ctx.agents.list().filter(({ status }) => status === "running");
+    return this.streams > 0 || running.some((a) => !(awaitsUser(a) || this.approvals.isAsking(a)));
   }
 
   async *count<T>(stream: AsyncIterable<T>): AsyncGenerator<T> {

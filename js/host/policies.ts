@@ -15,7 +15,10 @@ export const isAside = (sessionId: string) => sessionId.startsWith(ASIDE_PREFIX)
 /** Stores the policies, finds the ones that govern an agent, and declares its tools. */
 export class Policies {
   private readonly declared = new WeakMap<Agent, { tools: string; undo: Dispose[] }>();
-  private readonly standIns = new WeakMap<Agent, { chat: ChatPolicy; side: SidePolicy }>();
+  private readonly standIns = new WeakMap<
+    Agent,
+    { chat: ChatPolicy; side: SidePolicy; owner: Owner }
+  >();
 
   constructor(
     private readonly dsh: Dsh,
@@ -41,8 +44,19 @@ export class Policies {
     return this.stored(agent.id) ?? { allow: [], system: null };
   }
 
+  /** The agent of the main chat that this one works for, if that is live. */
+  rootAgentOf(agent: Agent): Agent {
+    return this.dsh.ctx.agents.get(this.rootOf(agent.session.header)) ?? agent;
+  }
+
+  secretsOf(agent: Agent): string[] {
+    const owner = this.standIns.get(agent)?.owner;
+    const chat = owner?.session ?? this.rootOf(agent.session.header);
+    return [...this.clients.secretsOf(chat), ...(owner?.secrets ?? [])];
+  }
+
   governStandIn(agent: Agent, chat: ChatPolicy, side: SidePolicy, owner: Owner): void {
-    this.standIns.set(agent, { chat, side });
+    this.standIns.set(agent, { chat, side, owner });
     for (const tool of chat.tools) this.declare(agent.ctx, tool, () => owner);
   }
 
@@ -80,8 +94,9 @@ export class Policies {
       ...tool,
       output: { schema: { type: "array" }, render: (_: unknown, content: Json[]) => content },
       execute: async (_: unknown, call: Execution) => {
-        const { content = [], isError } = await this.clients.relay(owner(), call);
-        if (isError) throw new Error(content.map((block) => block.text).join("\n"));
+        const { content = [], errorCode } = await this.clients.relay(owner(), call);
+        const text = () => content.map((block) => block.text).join("\n");
+        if (errorCode) throw new this.dsh.HarnessError(text(), errorCode);
         return admitLeniently(this.dsh, content);
       },
     });

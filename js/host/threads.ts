@@ -79,7 +79,7 @@ export class Threads {
       const spillRoot = ctx.get("spillStore")?.root;
       const spill = spillRoot && this.dsh.sessionDir(spillRoot, agent.id);
       try {
-        const { content, isError } = await ctx.tools.execute({
+        const { content, isError, error } = await ctx.tools.execute({
           ...call,
           agent,
           signal,
@@ -90,6 +90,7 @@ export class Threads {
         return {
           content: clipBlocks(content, room),
           isError,
+          error: error?.info ?? null,
           spilled: Boolean(spill && existsSync(spill)),
         };
       } finally {

@@ -10,20 +10,27 @@ from collections.abc import Callable
 
 from ...host import loop
 from ...host.wire import Json
-from ...probe.cutting import clip
-from .interactions import Interaction
+from ...text import spelt_out
+from .interactions import Decision, Interaction
 
 
 def resolve(interaction: Interaction) -> None:
     if interaction.questions:
         loop.run(interaction.answer([_answer(question) for question in interaction.questions]))
         return
-    details = interaction.proposal.after if interaction.proposal else interaction.arguments
+    arguments, diff = interaction.details
+    # Never cut: the user is about to allow exactly this.
+    lines = [interaction.reason, arguments, *diff]
+    for_turn = f"t for {interaction.scope} in this turn, " if interaction.scope else ""
+    lines.append(f"Type y for this once, {for_turn}or a reason to reject it.")
     typed = _ask(
-        f"{interaction.reason}\n{clip(details, 4000)}\nAllow {interaction.tool}? [y/N] ",
+        spelt_out("\n".join(filter(None, lines))) + f"\nAllow {interaction.tool}? [y/N] ",
         otherwise=f"Refused {interaction.tool}: it needs approval, and nobody can be asked here.",
     )
-    loop.run(interaction.decide(allow=typed.lower() in ("y", "yes")))
+    word = typed.lower()
+    allows = word in ("y", "yes") or (word == "t" and bool(for_turn))
+    reason = "" if allows or word in ("n", "no") else typed
+    loop.run(interaction.decide(Decision(allows, for_turn=word == "t", reason=reason)))
 
 
 def _answer(question: Json) -> Json:

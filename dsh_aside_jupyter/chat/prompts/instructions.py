@@ -15,10 +15,6 @@ SYSTEM = (
 )
 NO_TOOLS_NOW = "No tool can run now. Answer in words, from what you already have."
 SPILL_REMOVED = "The full result was not kept. Narrow the search to see more."
-HIDDEN_NOTEBOOK = (
-    "This is the open notebook, which file tools may neither read nor change. Use"
-    " notebook_list_cells, notebook_read_cell and the other notebook tools."
-)
 
 _TOOL_MARKUP = re.compile(
     r"<[|｜]+\s*(?:DSML|tool[▁_]call)|<(?:tool_call|function_calls)>|<invoke name=|\[TOOL_CALLS\]"

@@ -1,39 +1,39 @@
-"""Which tools may do what. Our plugin enforces it inside the Host."""
+"""What the guard in the Host needs to know of a chat."""
 
 from __future__ import annotations
 
+import os
+import site
+import sys
 from pathlib import Path
 
+from ...guard.tools import READERS, WEB
 from ...host.protocol import ChatPolicy
 from ...notebook.notebook import Notebook
 from ...notebook.tools import TOOLS
 from ..workspace import Workspace
-from . import instructions
 from .system import system_prompts
-
-_READING = ["read", "read_image", "glob", "grep"]
-_WEB = ["web_search", "web_fetch"]
-# DSH's sandbox confines writes and leaves the network open, so running code can fetch too.
-_RUNS_CODE = ["bash", "pwsh", "run_code", "workflow"]
 
 
 def chat_policy(notebook: Notebook | None) -> ChatPolicy:
     path = notebook.path if notebook else None
     tools = [tool.declaration for tool in TOOLS.values()] if notebook else []
+    # The guard knows the usual places by their names. These are for a Jupyter that has others.
+    private = [os.environ.get("JUPYTER_RUNTIME_DIR"), *(notebook.private_files if notebook else [])]
     return {
         "tools": tools,
         "prompts": system_prompts(tools),
         "hidden": [str(copy) for copy in _saved_copies(path)] if path else [],
-        "hiddenNote": instructions.HIDDEN_NOTEBOOK,
-        "ask": _WEB + _RUNS_CODE,
+        "private": [str(each) for each in private if each],
+        "readable": [sys.prefix, sys.base_prefix, site.getusersitepackages()],
     }
 
 
-def allow_list(workspace: Workspace) -> list[str]:
+def allow_list(workspace: Workspace, *, sees_notebook: bool = True) -> list[str]:
     """The tools that run in a side conversation."""
-    web = _WEB if workspace.settings.side_web_tools else []
-    looking = [tool.name for tool in TOOLS.values() if tool.is_read_only and workspace.notebook]
-    return [*_READING, *looking, *web]
+    web = WEB if workspace.settings.side_web_tools else ()
+    looking = [tool.name for tool in TOOLS.values() if tool.is_read_only]
+    return [*READERS, *(looking if workspace.notebook and sees_notebook else ()), *web]
 
 
 def _saved_copies(path: Path) -> list[Path]:

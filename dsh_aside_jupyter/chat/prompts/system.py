@@ -87,7 +87,7 @@ _FULL_TOOLS = [
     ),
     _tool(
         "grep",
-        "Search files with a ripgrep pattern. include is one glob.",
+        "Search files with a ripgrep pattern, except stores of secrets. include is one glob.",
         {"pattern": _TEXT},
         {"path": _TEXT, "include": _TEXT},
     ),

@@ -94,7 +94,8 @@ class SideThread(Conversation):
         question = pending.question
         fork_point = self._fork_point or await self.parent.fork_point()
         route = await self._route_for(question)
-        allowed = allow_list(self.workspace) if self.uses_tools else []
+        sees_notebook = question.context is not False
+        allowed = allow_list(self.workspace, sees_notebook=sees_notebook) if self.uses_tools else []
         note = instructions.boundary(allowed)
         notebook = await self._notebook_context(pending, route)
         sections = [
@@ -110,7 +111,7 @@ class SideThread(Conversation):
             ("user", await self._admit(question.content, is_context=False)),
         ]
         thread: Thread = {
-            "owner": self.workspace.as_owner(self.parent.id),
+            "owner": self.workspace.as_owner(self.parent.id, with_secrets=bool(allowed)),
             "cut": fork_point.cut,
             "route": route.for_plugin(),
             "cwd": self.parent.cwd,

@@ -49,13 +49,16 @@ class ThreadLog:
         data = {**self.position, "message": answer, "stream": [], **details}
         self._append("assistant/message", data, surface=True)
 
-    def tool_result(self, call: Json, content: list[Json], *, is_error: bool) -> None:
+    def tool_result(
+        self, call: Json, content: list[Json], *, is_error: bool, error: Json | None = None
+    ) -> None:
         call_id = call["id"]
         called = {"callId": call_id, "name": call["name"], "arguments": call["arguments"]}
         self._append("tool/call", {**self.position, **called})
         result = message("tool", content, {"kind": "tool", "callId": call_id})
         result |= {"toolCallId": call_id, "isError": is_error}
-        self._append("tool/result", {**self.position, "message": result}, surface=True)
+        data = {**self.position, "message": result, **({"error": error} if error else {})}
+        self._append("tool/result", data, surface=True)
 
     def show_retry(self, failure: Json) -> None:
         self._show({"type": "llm/retry", "data": {**self.position, "failure": failure}})

@@ -125,7 +125,9 @@ class ThreadTurn:
                 {"callId": call["id"], "name": call["name"], "arguments": arguments},
             )
             note = [_text(instructions.SPILL_REMOVED)] if result["spilled"] else []
-            self._log.tool_result(call, result["content"] + note, is_error=result["isError"])
+            self._log.tool_result(
+                call, result["content"] + note, is_error=result["isError"], error=result["error"]
+            )
             self._unanswered.remove(call)
 
     def _keep_partial_text(self) -> None:

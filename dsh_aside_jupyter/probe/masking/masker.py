@@ -26,6 +26,14 @@ class Masker:
         # A mask counts as a secret, so that no part of one is ever masked again.
         self._secrets = {MASK, *filter(None, secrets)}
 
+    @property
+    def known(self) -> list[str]:
+        """The secrets that it was given."""
+        return sorted(self._secrets - {MASK})
+
+    def secrets_in(self, text: str) -> list[str]:
+        return [text[start:end] for start, end in self._spans(text)]
+
     def mask(self, text: str) -> str:
         """The result has the same lines, and masking it again changes nothing."""
         return masked(text, self._spans(text))

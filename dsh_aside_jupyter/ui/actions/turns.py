@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...chat.asking.interactions import Interaction
+from ...chat.asking.interactions import Decision, Interaction
 from ...chat.export import export as export_markdown
 from ...chat.main import MainChat
 from ...chat.side.aside import AsideChat
@@ -45,8 +45,16 @@ async def steer(surface: Surface, pane: str, message: str) -> None:
 
 
 @action
-async def decide(surface: Surface, pane: str, interaction: str, allow: bool) -> None:
-    await _interaction(surface, pane, interaction).decide(allow=allow)
+async def decide(
+    surface: Surface,
+    pane: str,
+    interaction: str,
+    allow: bool,
+    lasting: bool = False,
+    reason: str = "",
+) -> None:
+    decision = Decision(allow, for_turn=lasting, reason="" if allow else reason.strip())
+    await _interaction(surface, pane, interaction).decide(decision)
 
 
 @action

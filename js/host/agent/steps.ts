@@ -1,6 +1,7 @@
 /** What each step of our agents adds to the request, and the model call that it makes. */
 
 import type { Agent, Chunk, Dispose, Dsh, Message, ModelRequest } from "../dsh";
+import type { Guard } from "../guard/guard";
 import type { CallSetup, Calls } from "../models/calls";
 import type { Models } from "../models/facts";
 import type { Policies } from "../policies";
@@ -21,6 +22,7 @@ export class Steps {
     private readonly dsh: Dsh,
     private readonly parts: {
       calls: Calls;
+      guard: Guard;
       models: Models;
       policies: Policies;
       prompts: Prompts;
@@ -49,7 +51,8 @@ export class Steps {
         const decision = await next();
         const step = this.parts.prompts.stepOf(agent);
         if (stepping !== agent || decision.kind === "reject" || !step) return decision;
-        const messages = this.arrange(agent, step, decision.messages);
+        const arranged = this.arrange(agent, step, decision.messages);
+        const messages = await this.parts.guard.screenNotes(agent, arranged);
         return {
           ...decision,
           messages: await this.parts.windows.makeRoom(agent, step, messages, signal),

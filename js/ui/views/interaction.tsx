@@ -1,9 +1,13 @@
+import { useEffect, useRef, useState } from "preact/hooks";
 import { useEnvironment } from "../environment";
 import { Markdown } from "../markdown";
 import type { Interaction } from "../protocol";
 import type { Pane } from "../store";
 import { t } from "../strings";
-import { Arguments, Diff } from "./parts";
+import { Diff, Plain } from "./parts";
+
+/** An approval can appear under a pointer that was on its way to something else. */
+const SEEN_AFTER_MS = 600;
 
 interface Props {
   pane: Pane;
@@ -16,21 +20,53 @@ export function InteractionView(props: Props) {
   return questions.length ? <Questions {...props} /> : <Approval {...props} />;
 }
 
-function Approval({ pane, interaction: { id, tool, reason, diff, arguments: json } }: Props) {
+function Approval({ pane, interaction }: Props) {
+  const { id, tool, reason, scope, diff, arguments: given } = interaction;
   const { store, attempt } = useEnvironment();
-  const decide = (allow: boolean) =>
-    attempt(store.act("decide", { pane: pane.id, interaction: id, allow }));
+  const [isReady, setReady] = useState(false);
+  const why = useRef<HTMLInputElement>(null);
+  useEffect(() => {
+    const timer = setTimeout(() => setReady(true), SEEN_AFTER_MS);
+    return () => clearTimeout(timer);
+  }, []);
+  const decide = (decision: object) => {
+    setReady(false);
+    const sent = store.act("decide", { pane: pane.id, interaction: id, ...decision });
+    sent.catch(() => setReady(true));
+    attempt(sent);
+  };
+  const reject = () => decide({ allow: false, reason: why.current?.value ?? "" });
+  // The system counts the clicks of a double click, however slowly its user makes them.
+  const allow = (lasting: boolean) => (event: MouseEvent) =>
+    event.detail < 2 && decide({ allow: true, lasting });
   return (
-    <fieldset class="dsh-interaction">
+    <fieldset class="dsh-interaction dsh-approval">
       <legend>{t("approval", tool)}</legend>
       <p>{reason}</p>
-      <Arguments json={json} only={diff.length ? /path$|^replace_all$/ : undefined} />
+      {given && <Plain text={given} />}
       {diff.length > 0 && <Diff lines={diff} />}
       <div class="dsh-row">
-        <button type="button" class="dsh-primary" onClick={() => decide(true)}>
+        <button type="button" class="dsh-primary" disabled={!isReady} onClick={allow(false)}>
           {t("allow")}
         </button>
-        <button type="button" class="dsh-secondary" onClick={() => decide(false)}>
+        {scope && (
+          <button type="button" class="dsh-secondary" disabled={!isReady} onClick={allow(true)}>
+            {t("allowForTurn")}
+          </button>
+        )}
+      </div>
+      {scope && <p class="dsh-note">{t("turnScope", scope)}</p>}
+      <div class="dsh-row">
+        <input
+          ref={why}
+          type="text"
+          aria-label={t("rejectionReason")}
+          placeholder={t("rejectionReason")}
+          onKeyDown={({ key, isComposing }) =>
+            key === "Enter" && !isComposing && isReady && reject()
+          }
+        />
+        <button type="button" class="dsh-secondary" disabled={!isReady} onClick={reject}>
           {t("reject")}
         </button>
       </div>

@@ -36,7 +36,8 @@ export function Tool({ pane, message, tool }: { pane: Pane; message: string; too
   return (
     <>
       <Fold label={tool.name} hint={tool.gist} badge={badge}>
-        {tool.diff.length ? <Diff lines={tool.diff} /> : <Arguments json={tool.arguments} />}
+        {tool.arguments && <Plain text={tool.arguments} />}
+        {tool.diff.length > 0 && <Diff lines={tool.diff} />}
         {tool.result && <Plain text={tool.result} />}
       </Fold>
       {tool.files.map((path) => (
@@ -57,21 +58,6 @@ export function Plain({ text }: { text: string }) {
       {text}
     </pre>
   );
-}
-
-export function Arguments({ json, only }: { json: string; only?: RegExp }) {
-  const entries = argumentsOf(json).filter(([name]) => only?.test(name) ?? true);
-  const lines = entries.map(([name, value]) => (name ? `${name}: ${value}` : value));
-  return lines.length > 0 && <Plain text={lines.join("\n")} />;
-}
-
-function argumentsOf(json: string): [string, string][] {
-  try {
-    const shown = (value: unknown) => (typeof value === "string" ? value : JSON.stringify(value));
-    return Object.entries(JSON.parse(json)).map(([name, value]) => [name, shown(value)]);
-  } catch {
-    return json ? [["", json]] : [];
-  }
 }
 
 export function Diff({ lines }: { lines: string[] }) {
