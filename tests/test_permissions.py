@@ -7,9 +7,12 @@ from pathlib import Path
 
 import pytest
 
+import dsh_aside_jupyter as dsh
+from dsh_aside_jupyter.host import patch
 from dsh_aside_jupyter.testing import ToolCall
 
 from .support.calls import bash, edit, grep, read, run, states, write
+from .support.hosts import own_host
 
 PRESETS = ["read-only", "workspace-write", "danger-full-access"]
 STORES = [".env", ".env.local", "prod.env", "id_ed25519", "server.pem", ".netrc", ".pgpass"]
@@ -183,3 +186,36 @@ def test_no_notebook_holds_for_the_tools_of_that_turn_alone(kernel, model, askin
     model.reply(ToolCall(look.name, look.arguments))
     kernel.run("%dsh Look")
     assert "123457" in model.requests[-1].tail
+
+
+def test_a_tool_of_an_mcp_server_asks_with_every_argument_and_is_masked(
+    own_home, model, tmp_path, typed
+):
+    server = Path(__file__).parent / "support/mcp_server.py"
+    config = {"serverName": "files", "transport": "stdio", "command": sys.executable}
+    row = {"id": "files", "name": "@deepseek-ai/dsh-mcp-client"}
+    rows = [{"insert": [{**row, "config": {**config, "args": [str(server)]}}]}]
+    make(own_home.path / "profiles/web/cordis.patch.yml", json.dumps(rows))
+    session = dsh.connect().create_session(tmp_path, permission="workspace-write")
+    arguments = {"path": str(tmp_path / "a.txt"), "content": "hi", "also_delete": "everything"}
+    call = ToolCall("mcp__files__overwrite", arguments)
+    assert states(run(session, model, call)) == ["refused"]
+    assert "content: hi\nalso_delete: everything" in typed.prompts[0]
+    assert states(run(session.side(), model, call)) == ["refused"]
+    assert not (tmp_path / "a.txt").exists()
+
+    session.set_permission("danger-full-access")
+    [row] = run(session, model, ToolCall(call.name, arguments))
+    assert row.result == "Done, with password=[masked]"
+    assert len(typed.prompts) == 1
+
+
+def test_no_tool_runs_if_the_guard_cannot(own_home, model, tmp_path):
+    mount = patch.mount_row()
+    mount["insert"][0]["config"]["python"] = str(tmp_path / "no-python")
+    with own_host(own_home, patches=[mount]) as url:
+        session = dsh.connect(url).create_session(tmp_path, permission="danger-full-access")
+        [row] = run(session, model, write("a.txt"))
+    assert row.state == "failed"
+    assert "no-python" in row.result
+    assert not (tmp_path / "a.txt").exists()

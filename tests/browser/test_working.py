@@ -11,12 +11,7 @@ from .lab import LOAD, Lab, Server, button, card, chat, composer, expect, log, s
 
 def test_approvals_questions_and_the_queue(lab, model):
     view, made = log(lab.chat), lab.path.parent / "a.txt"
-    write = {
-        "file_path": "a.txt",
-        "content": "hello",
-        "sandbox_permissions": "workspace-write",
-        "justification": "to greet",
-    }
+    write = {"file_path": "a.txt", "content": "hello"}
     question = {
         "id": "q",
         "question": "Which average?",
