@@ -8,7 +8,17 @@ import pytest
 @pytest.mark.timeout(600)
 @pytest.mark.parametrize(
     "group",
-    ["kernel", "side", "panel", "sidebar", "large", "large-sidebar", "large-widget", "soak"],
+    [
+        "kernel",
+        "side",
+        "panel",
+        "sidebar",
+        "large",
+        "large-sidebar",
+        "large-widget",
+        "masking",
+        "soak",
+    ],
 )
 def test_ours_still_run(group, pytestconfig):
     command = [sys.executable, "-m", "benchmarks", "--quick", group]

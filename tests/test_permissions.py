@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import dsh_aside_jupyter as dsh
-from dsh_aside_jupyter.host import patch
+from dsh_aside_jupyter.host import loop, patch
 from dsh_aside_jupyter.testing import ToolCall
 
 from .support.calls import bash, edit, grep, read, run, states, write
@@ -219,3 +219,13 @@ def test_no_tool_runs_if_the_guard_cannot(own_home, model, tmp_path):
     assert row.state == "failed"
     assert "no-python" in row.result
     assert not (tmp_path / "a.txt").exists()
+
+
+def test_the_folder_that_is_free_moves_with_the_notebook(client, folder, tmp_path, outcome):
+    session = client.create_session(folder, permission="workspace-write")
+    assert outcome(session, write("a.txt")) == ["done"]
+    moved = make(tmp_path / "moved/here.txt").parent
+    loop.run(session._conversation.follow_notebook(moved))
+    assert outcome(session, write("b.txt"), bash("touch c.txt")) == ["done"] * 2
+    assert {path.name for path in moved.iterdir()} == {"here.txt", "b.txt", "c.txt"}
+    assert outcome(session, read(folder / "here.txt"), write(folder / "d.txt")) == ["asks"] * 2
