@@ -189,7 +189,7 @@ def test_bad_input_is_refused_with_its_cause_and_nothing_is_sent(session, model,
 def test_a_rejected_key_is_named_and_never_repeated(session, model):
     model.default = lambda _: [Fail(401, f"Incorrect API key: {KEY}")]
     for reply in (session.ask("Hello"), session.btw("Hello")):
-        with pytest.raises(dsh.ModelError, match="rejected the API key") as caught:
+        with pytest.raises(dsh.ModelError, match=r"DeepSeek \(401\).*Replace its key") as caught:
             reply.result()
         assert KEY not in str(caught.value)
     assert said(session) == [("user", "Hello")]

@@ -85,6 +85,32 @@ def test_a_write_shows_what_will_be_lost(session, model, tmp_path, typed):
     assert (tmp_path / "notes.txt").read_text() == "kept\nold\n"
 
 
+def test_an_approved_write_needs_no_read_and_spares_what_was_not_shown(
+    session, model, tmp_path, typed, monkeypatch
+):
+    (notes := tmp_path / "notes.txt").write_text("old")
+    typed += ["y"]
+    assert states(run(session, model, write(notes, "new"))) == ["done"]
+
+    def change_it_and_approve(_prompt):
+        notes.write_text("typed meanwhile")
+        return "y"
+
+    monkeypatch.setattr("builtins.input", change_it_and_approve)
+    assert states(run(session, model, write(notes, "newer"))) == ["failed"]
+    assert notes.read_text() == "typed meanwhile"
+
+
+def test_narrowing_holds_within_the_running_turn(client, model, tmp_path, typed):
+    session = client.create_session(tmp_path, permission="danger-full-access")
+    model.reply(gate := Gate(), bash("touch made"))
+    reply = session.ask("Do it")
+    assert gate.reached.wait(20)
+    session.set_permission("read-only")
+    gate.open()
+    assert states(reply.result().messages[0].parts) == ["refused"]
+
+
 def test_nothing_of_a_command_is_cut_or_hidden(session, model, typed):
     run(session, model, bash(f"echo {'a' * 9000}; rm b\r\x1b[2K\u202e {'c' * 9000}"))
     assert r"; rm b\r\x1b[2K\u202e c" in typed.prompts[0]

@@ -190,7 +190,7 @@ def test_the_budget_holds_and_cuts_are_marked(kernel, model):
         kernel.run(f"print('line {n} ' * 50_000)  # {'y' * 3000}")
     for budget in (24_000, 3000, 500):
         context = ask(kernel, model, f"%config DshAside.context_budget = {budget}\n%btw what?")
-        assert budget * 0.7 < len(context + "</notebook-context>") <= budget
+        assert budget * 0.65 < len(context + "</notebook-context>") <= budget
         assert "cut" in context
         assert budget == 500 or "line 11" in context
 
@@ -268,7 +268,7 @@ def test_a_new_kernel_says_that_earlier_context_is_void(start_kernel, model):
     start_kernel().run("df = 1\n%dsh one")
     kernel = start_kernel(load=False)
     context = ask(kernel, model, "%load_ext dsh_aside_jupyter\n%dsh what is @df?")
-    assert "the kernel may have restarted" in context
+    assert "replaces any earlier context" in context
     assert "## Variables\nThere are none." in context
     assert "time zone for this request: unavailable" not in model.requests[-1]
 

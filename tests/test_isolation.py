@@ -162,7 +162,9 @@ def attempt_every_tool(ask, model, declared, folder):
 
 @pytest.mark.parametrize("kind", WITH_TOOLS)
 def test_only_allowed_tools_run_though_the_parent_may_do_anything(client, model, tmp_path, kind):
-    session = client.create_session(tmp_path, permission="danger-full-access")
+    session = client.create_session(
+        tmp_path, permission="danger-full-access", agent_preset="standard"
+    )
     declared = complete_turn(session, model).tools
     assert {"bash", "write", "subagent", "web_fetch"} <= set(declared)
     attempt_every_tool(WITH_TOOLS[kind](session), model, declared, tmp_path)

@@ -92,7 +92,7 @@ def test_mistakes_get_one_line_and_no_traceback(kernel, model, tmp_path):
         "%dsh --resume nope": "No chat has the id or title 'nope'",
         "%dsh --export mine.md": "exists and is not an earlier export",
         "%dsh --export no/such/folder.md": "Cannot write",
-        "%btw why": "rejected the API key",
+        "%btw why": "Replace its key",
         f"import os; os.environ['DSH_ASIDE_URL'] = '{nowhere}'\n%dsh hi": "Cannot reach the Host",
     }.items():
         text = kernel.run(cell, fails=True).text.strip()

@@ -122,7 +122,7 @@ def test_a_secret_cannot_be_read_in_pieces(kernel, model):
         "settings = types.SimpleNamespace(token=key[:4].encode())"
     )
     model.reply(*map(describe, ["url[14:19]", "db_password[1:]", "settings.token", "url[:8]"]))
-    kernel.run("%dsh --no-context look")
+    kernel.run("%dsh look")
     *hidden, scheme = results(model)
     assert all("mask" in text and not set(text) & set("ABCDEFGH") for text in hidden)
     assert scheme.endswith("'postgres'")
@@ -252,3 +252,19 @@ def test_an_edit_neither_reveals_nor_destroys_a_side_question(with_document, mod
     assert "HUSH" not in model.requests[-1]
     assert with_document.value("_cells['mixed']['source']") == "rate = 2\nrate += 1\n%btw HUSH-one"
     assert with_document.value("_cells['asks']['source']") == UNRUN["asks"][0]
+
+
+def test_a_secret_column_stays_masked_through_any_steps(kernel, model):
+    kernel.run(
+        "import pandas as pd\ndf = pd.DataFrame({'user': ['ann'], 'password': ['zq' + 'xj7']})"
+    )
+    steps = ["df['password'][0]", "df.password.values", "df.loc[0, 'password']", "df.iloc[0]"]
+    steps += ["df.iloc[0, 1]", "df.values", "df.iat[0, 1]", "df.iloc[0].values", "df.T", "df.T[0]"]
+    kernel.run("table = df.to_dict('list')")
+    steps += ["table['password'][0]"]
+    model.reply(*map(describe, [*steps, "df['user'][0]"]))
+    kernel.run("%dsh look")
+    *hidden, user = results(model)
+    assert [step for step, text in zip(steps, hidden, strict=True) if "zqxj7" in text] == []
+    assert user.endswith("'ann'")
+    assert kernel.value("df.iloc[0, 1]") == "zqxj7"

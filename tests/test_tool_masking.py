@@ -5,7 +5,7 @@ import json
 import psutil
 import pytest
 
-from dsh_aside_jupyter.testing import Gate
+from dsh_aside_jupyter.testing import Gate, ToolCall
 
 from .support import until
 from .support.calls import bash, edit, grep, read, run, states, write
@@ -85,8 +85,24 @@ def test_a_command_cannot_print_the_hosts_token(client, model, tmp_path, home):
 
 def test_instructions_in_the_folder_are_masked(chat, model, tmp_path, home):
     (tmp_path / "AGENTS.md").write_text(f"Connect to postgres://me:{SECRET}@db/sales.")
+    (tmp_path / "sub").mkdir()
+    (tmp_path / "sub/AGENTS.md").write_text("Or to postgres://you:An0ther-0ne@db/sales.")
+    (tmp_path / "sub/a.txt").write_text("a")
+    run(chat, model, read("sub/a.txt"))
     chat.ask("Hello").result()
-    assert "postgres://me:[masked]@db" in model.requests[-1]
+    assert model.requests[-1].text.count("postgres://me:[masked]@db") == 1
+    assert model.requests[-1].text.count("postgres://you:[masked]@db") == 1
+    assert not was_seen(SECRET, model, home)
+
+
+def test_a_jobs_output_is_masked(client, model, tmp_path, home):
+    (tmp_path / "settings.py").write_text(SETTINGS)
+    chat = client.create_session(tmp_path, permission="danger-full-access", agent_preset="standard")
+    command = "until [ -e go ]; do sleep 0.02; done; cat settings.py"
+    [started] = run(chat, model, bash(command, run_in_background=True))
+    waiting = ToolCall("job_output", {"job_id": started.result.split()[-1], "wait": True})
+    _, output = run(chat, model, bash("touch go"), waiting)
+    assert 'password = "[masked]"' in output.result
     assert not was_seen(SECRET, model, home)
 
 

@@ -11,10 +11,10 @@ from typing import Any
 
 from ..errors import InputError
 from ..host.protocol import Json
-from .results import screen, screen_note
+from .results import screen
 from .rules import judge
 
-_OPERATIONS: dict[str, Callable[..., Any]] = {"judge": judge, "screen": screen, "note": screen_note}
+_OPERATIONS: dict[str, Callable[..., Any]] = {"judge": judge, "screen": screen}
 _writing = threading.Lock()
 
 

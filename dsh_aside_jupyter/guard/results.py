@@ -2,30 +2,28 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections import defaultdict
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
 from ..host.protocol import GuardedCall, Json, Screened
-from ..probe.masking import MASK, Masker, find_secrets, is_secret_cell
+from ..probe.masking import MASK, Masker, is_secret_cell
 from . import tools
 from .files import masked_lines, notebook_lines
+from .known import masker_for
 from .places import Place, Places
 
 # DSH's own limits for one read.
 _READ_LINES = 2000
 _READ_CHARACTERS = 50_000
-_LARGEST_STORE = 100_000
 
 
 def screen(call: GuardedCall, value: Any, is_error: bool) -> Screened:
     """`value` keeps its shape, since DSH checks it, and makes the result's text from it."""
     name, places = call["name"], Places(call)
-    masker = Masker([*call["secrets"], *_in_environment()])
+    masker = masker_for(call)
     if is_error:
         return {"value": _masked(value, masker), "hasFailed": True}
     if name == "read":
@@ -42,17 +40,9 @@ def screen(call: GuardedCall, value: Any, is_error: bool) -> Screened:
         path := places.resolve(call["arguments"]["path"])
     ):
         value = "\n".join(notebook_lines(path, masker))[:_READ_CHARACTERS]
-    elif name in tools.WRITERS or name in call["notebookTools"]:
-        value = _masked(value, masker)
     else:
-        stored = _in_stores(places.folder, Path(call["home"]))
-        value = _masked(_from_whole_lines(value), Masker([*masker.known, *stored]))
+        value = _masked(_from_whole_lines(value), masker)
     return {"value": value, "hasFailed": _has_failed(name, value)}
-
-
-def screen_note(content: list[Json], secrets: list[str]) -> Any:
-    """What DSH adds to a request by itself, such as the text of AGENTS.md."""
-    return _masked(content, Masker([*secrets, *_in_environment()]))
 
 
 def _masked(value: Any, masker: Masker, name: str = "") -> Any:
@@ -143,18 +133,3 @@ def _has_failed(name: str, value: Any) -> bool:
         case {"statusCode": int(status)} if name in tools.WEB:
             return status >= 400
     return False
-
-
-@cache
-def _in_environment() -> set[str]:
-    return find_secrets(list(os.environ.items()))
-
-
-def _in_stores(folder: Path, home: Path) -> set[str]:
-    """A command can print these with no label, as `source .env; echo $TOKEN` does."""
-    paths = [*folder.glob(".env*"), home / ".credentials.yaml", *home.glob("jupyter/hosts/*.json")]
-    readable = [path for path in paths if path.is_file() and os.access(path, os.R_OK)]
-    texts = [p.read_text("utf-8", "replace") for p in readable if p.stat().st_size < _LARGEST_STORE]
-    found = Masker([]).secrets_in("\n".join(texts))
-    # A password such as "postgres" is a word of much else that the model needs to read.
-    return {each for each in found if len(each) >= 16 or (len(each) >= 8 and not each.isalpha())}

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..host.protocol import GuardedCall, Json, Mode, Outcome, Verdict
-from ..probe.masking import MASK, MaskedSecretError, Masker
+from ..probe.masking import MASK, MaskedSecretError
 from . import tools
 from .changes import Change, plan_change
+from .known import masker_for
 from .places import Place, Places
 
 _OFF_LIMITS = {
@@ -110,7 +111,7 @@ class _Judgement:
     def _to_write(self) -> _Need | None:
         path, place = self._target()
         self._drop_escalation()
-        self._change = plan_change(self._name, self._arguments, path, Masker(self._call["secrets"]))
+        self._change = plan_change(self._name, self._arguments, path, masker_for(self._call))
         self._arguments = self._change.arguments
         is_inside = path.is_relative_to(self._places.folder)
         self._sandbox = "workspace-write" if is_inside else "danger-full-access"

@@ -7,9 +7,9 @@ import types
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from .frames import without_secret_columns
 from .lookups import WouldRunCode, attribute_of, item_of
 from .masking import MASK, Masker, is_secret_cell, looks_secret
-from .masking.names import Hint, hint_of
 from .variables import type_name
 
 _GRAMMAR = "Give a variable's name, with .attribute and [literal] steps only."
@@ -34,23 +34,9 @@ def resolve(
     if any(isinstance(node, ast.Name) and node.id in sealed for node in ast.walk(tree)):
         raise NotDescribable(_SEALED)
     try:
-        value = _value(tree.body, variables, masker)
+        return _value(tree.body, variables, masker)
     except WouldRunCode as error:
         raise NotDescribable(str(error)) from None
-    return MASK if _is_from_secret_column(tree.body, value) else value
-
-
-def _is_from_secret_column(last: ast.expr, value: object) -> bool:
-    """Nothing in `df['password'].values` or `df.loc[0, 'password']` still bears the name."""
-    nodes = list(ast.walk(last))
-    names = [node.attr for node in nodes if isinstance(node, ast.Attribute)]
-    names += [n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)]
-    if isinstance(value, str):
-        return any(is_secret_cell(name, value) for name in names)
-    is_bare = (
-        isinstance(value, list) or type_name(value)[0] == "numpy" or "Array" in type(value).__name__
-    )
-    return is_bare and any(hint_of(name) is Hint.STRONG for name in names)
 
 
 def _value(node: ast.expr, variables: Mapping[str, object], masker: Masker) -> Any:
@@ -60,12 +46,12 @@ def _value(node: ast.expr, variables: Mapping[str, object], masker: Masker) -> A
                 raise NotDescribable(f"There is no variable {name}.")
             value = variables[name]
         case ast.Attribute(parent, name) if not name.startswith("_"):
-            owner = _value(parent, variables, masker)
+            owner = without_secret_columns(_value(parent, variables, masker))
             if isinstance(owner, types.ModuleType):
                 raise NotDescribable("The contents of modules are not described.")
             value = attribute_of(owner, name)
         case ast.Subscript(parent, index):
-            owner, key = _value(parent, variables, masker), _index(index)
+            owner, key = without_secret_columns(_value(parent, variables, masker)), _index(index)
             # Masked first, since a slice of a secret no longer looks like one.
             owner = masker.mask(owner) if isinstance(owner, str) else owner
             value = item_of(owner, key)
@@ -75,6 +61,9 @@ def _value(node: ast.expr, variables: Mapping[str, object], masker: Masker) -> A
     is_namespace = type(value) is dict and "_ih" in value
     if is_namespace or type_name(value)[0] in _SEALED_PACKAGES or isinstance(value, _SEALED_TYPES):
         raise NotDescribable(_SEALED)
+    if type(value) in (list, tuple) and looks_secret(name) and not isinstance(node, ast.Name):
+        # A column of a table that is kept as a dict of lists.
+        return [MASK if type(v) is str and is_secret_cell(name, v) else v for v in value]
     return MASK if isinstance(value, str | bytes) and looks_secret(name) else value
 
 

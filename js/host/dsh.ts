@@ -225,6 +225,11 @@ export interface Context {
     ): Promise<unknown>;
     deleteRecord(key: string): Promise<void>;
   };
+  emit(name: "fs/observed", target: object, seen: Json, by: Execution): void;
+  fs: {
+    resolve(path: string, options: { cwd: string }): Promise<object>;
+    stat(target: object): Promise<{ version: string } | undefined>;
+  };
   jobs: {
     list(caller: string): { id: string; owner?: string; status: string }[];
     kill(id: string, caller: string, reason: string): unknown;
@@ -307,6 +312,7 @@ export const services = [
   "attachments",
   "connection",
   "credentials",
+  "fs",
   "jobs",
   "llm",
   "sandbox",

@@ -27,11 +27,13 @@ export class Approvals {
     return [...this.asking].some((call) => call.agent === agent);
   }
 
+  covers(agent: Agent, scope: string): boolean {
+    return this.granted.get(agent.session)?.has(scope) ?? false;
+  }
+
   /** Nothing if the call is allowed, and otherwise what to tell the model. */
   async ask(agent: Agent, call: Execution, verdict: Verdict): Promise<string | undefined> {
     const { reason, scope, before, after } = verdict;
-    const granted = this.granted.get(agent.session) ?? new Set();
-    if (granted.has(scope)) return undefined;
     const tool = call.name;
     const approval: Approval = { tool, reason, scope, before, after, arguments: call.arguments };
     const question = {
@@ -50,7 +52,7 @@ export class Approvals {
       .finally(() => this.asking.delete(call));
     const { selected = [], custom = "" } = answers[0] ?? {};
     if (scope && selected[0] === ALLOW_FOR_TURN) {
-      this.granted.set(agent.session, granted.add(scope));
+      this.granted.set(agent.session, new Set(this.granted.get(agent.session)).add(scope));
       return undefined;
     }
     if (selected[0] === ALLOW_ONCE) return undefined;

@@ -52,37 +52,53 @@ export class Guard {
 
   /** The same notes, masked. DSH makes them from files such as AGENTS.md. */
   screenNotes(agent: Agent, messages: Message[]): Promise<Message[]> {
-    const { policies, process } = this.parts;
     const screen = async (message: Message) => {
       if (message.source.kind === "user" || message.source.rpcId) return message;
-      const content = await process.screenNote(message.content, policies.secretsOf(agent));
-      return { ...message, content };
+      const note = this.describe(agent, { name: "", arguments: {} });
+      const { value } = await this.parts.process.screen(note, message.content, false);
+      return { ...message, content: value as Json[] };
     };
     return Promise.all(messages.map(screen));
   }
 
-  /** The call's agent, if it is one of ours. DSH itself turns down a tool that does not exist. */
+  /** The call's agent, if it is one of ours. Nobody is asked about a tool that does not exist. */
   private governed({ agent, name }: Execution): Agent | undefined {
     const { policies } = this.parts;
-    const isOurs = agent && (policies.chatOf(agent) || policies.sideOf(agent));
-    return isOurs && this.dsh.ctx.tools.get(name, agent) ? agent : undefined;
+    if (!agent || policies.sideOf(agent)) return agent;
+    return policies.chatOf(agent) && this.dsh.ctx.tools.get(name, agent) ? agent : undefined;
   }
 
   private async admit(call: Execution, others: Gate): Promise<Gate> {
     const agent = this.governed(call);
     if (!agent || !["allow", "ask"].includes(others.kind)) return others;
     const described = this.describe(agent, call);
-    const verdict = await this.parts.process.judge(described);
+    const { approvals, process } = this.parts;
+    const verdict = await process.judge(described);
     const { kind, reason } = verdict;
     if (kind === "fail") return { kind: "deny", reason };
     if (kind === "refuse") {
       if (described.actor === "subagent") this.tellOfRefusal(agent, call, reason);
       return refusal(reason);
     }
-    const rejection = kind === "ask" && (await this.parts.approvals.ask(agent, call, verdict));
-    if (rejection) return refusal(rejection);
+    if (kind === "ask" && !approvals.covers(agent, verdict.scope)) {
+      const markAsRead =
+        verdict.after === null ? undefined : await this.readOnBehalf(described, call);
+      const rejection = await approvals.ask(agent, call, verdict);
+      if (rejection) return refusal(rejection);
+      markAsRead?.();
+    }
     this.allowed.set(call, verdict);
     return others;
+  }
+
+  /** DSH changes only a file that its agent has read. The user has seen the diff, which will do. */
+  private async readOnBehalf({ cwd }: GuardedCall, call: Execution): Promise<() => void> {
+    const { ctx } = this.dsh;
+    const { file_path, path } = call.arguments;
+    const target = await ctx.fs.resolve(String(file_path ?? path), { cwd });
+    const version = (await ctx.fs.stat(target))?.version;
+    // With this version, the change still fails if the file changes while the user decides.
+    return () => version && ctx.emit("fs/observed", target, { kind: "present", version }, call);
   }
 
   private async run(call: Execution, next: () => Promise<ToolResult>): Promise<ToolResult> {
@@ -111,7 +127,7 @@ export class Guard {
     }
   }
 
-  private describe(agent: Agent, call: Execution): GuardedCall {
+  private describe(agent: Agent, call: Pick<Execution, "name" | "arguments">): GuardedCall {
     const { ctx, dshHomePath, sessionDir } = this.dsh;
     const { policies, prompts, sandboxes } = this.parts;
     const chat = policies.chatOf(agent);

@@ -3,7 +3,7 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
-import type { Dsh, Json } from "../dsh";
+import type { Dsh } from "../dsh";
 import type { GuardedCall, Screened, Verdict } from "../protocol.generated";
 
 const ANSWER_WITHIN_MS = 30_000;
@@ -35,10 +35,6 @@ export class GuardProcess {
 
   screen(call: GuardedCall, value: unknown, isError: boolean): Promise<Screened> {
     return this.ask("screen", { call, value, is_error: isError });
-  }
-
-  screenNote(content: Json[], secrets: string[]): Promise<Json[]> {
-    return this.ask("note", { content, secrets });
   }
 
   /** Call it early, so that the first tool call need not wait for Python to start. */

@@ -28,12 +28,16 @@ export class Sandboxes {
   }
 
   /** DSH runs a tool that can write on its own, so no other call of the session can borrow this. */
-  async lend<T>({ session }: Agent, sandbox: Sandbox, run: () => Promise<T>): Promise<T> {
+  async lend<T>(agent: Agent, sandbox: Sandbox, run: () => Promise<T>): Promise<T> {
+    const { session } = agent;
     this.lent.set(session, sandbox);
     try {
       return await run();
     } finally {
       if (this.lent.get(session) === sandbox) this.lent.delete(session);
+      // A shell that stays open keeps the sandbox that it was opened with.
+      const isWidest = sandbox.mode === "danger-full-access";
+      if (isWidest && this.standing(session).mode !== sandbox.mode) await this.closeShells(agent);
     }
   }
 
