@@ -101,8 +101,9 @@ class _Judgement:
             # The lines that were asked for are those of the cells, which the file does not have.
             self._arguments = {**self._arguments, "offset": 1, "limit": 1}
         if place is Place.SECRETS:
-            reason = f"Read {path}, a store of secrets. Those that we recognise are masked."
-            return _Need(reason, f"reading {path}")
+            named = self._name_of(path)
+            reason = f"Read {named}, a store of secrets. Those that we recognise are masked."
+            return _Need(reason, f"reading {named}")
         if place is Place.ELSEWHERE and self._mode != "danger-full-access":
             folder = path if path.is_dir() else path.parent
             return _Need(f"Read {path}, outside the chat's folder.", f"reading in {folder}")
@@ -115,14 +116,14 @@ class _Judgement:
         self._arguments = self._change.arguments
         is_inside = path.is_relative_to(self._places.folder)
         self._sandbox = "workspace-write" if is_inside else "danger-full-access"
-        verb = "Change" if path.exists() else "Create"
+        verb, named = "Change" if path.exists() else "Create", self._name_of(path)
         # An edit tells the model what the file holds, so it asks as a read of that file does.
         if place is Place.SECRETS and path.exists():
-            return _Need(f"{verb} {path}, a store of secrets.", f"changing {path}")
+            return _Need(f"{verb} {named}, a store of secrets.", f"changing {named}")
         if not is_inside and self._mode != "danger-full-access":
             return _Need(f"{verb} {path}, outside the chat's folder.", f"changing {path}")
         if self._mode == "read-only":
-            return _Need(f"{verb} {path}.", f"changing any file in {self._places.folder}")
+            return _Need(f"{verb} {named}.", "changing any file in the chat's folder")
         return None
 
     def _to_run(self) -> _Need | None:
@@ -139,7 +140,7 @@ class _Judgement:
         self._sandbox = "danger-full-access" if wants_all else "workspace-write"
         if self._mode == "workspace-write" and not (wants_all or outlasts):
             return None
-        where = "anywhere" if wants_all else f"in {self._places.folder}"
+        where = "anywhere" if wants_all else "in the chat's folder"
         later = ", and goes on after the turn" if outlasts else ""
         return _Need(
             f"This can read any file, change files {where} and reach the network{later}.",
@@ -182,6 +183,10 @@ class _Judgement:
         if place in _OFF_LIMITS:
             raise _Refused(_OFF_LIMITS[place])
         return self._places.resolve(given), place
+
+    def _name_of(self, path: Path) -> Path:
+        folder = self._places.folder
+        return path.relative_to(folder) if path.is_relative_to(folder) else path
 
     def _drop_escalation(self) -> None:
         """We widen the sandbox ourselves. With these, DSH would ask a second time."""

@@ -61,7 +61,7 @@ def _value(node: ast.expr, variables: Mapping[str, object], masker: Masker) -> A
     is_namespace = type(value) is dict and "_ih" in value
     if is_namespace or type_name(value)[0] in _SEALED_PACKAGES or isinstance(value, _SEALED_TYPES):
         raise NotDescribable(_SEALED)
-    if type(value) in (list, tuple) and looks_secret(name) and not isinstance(node, ast.Name):
+    if type(value) is list and looks_secret(name) and not isinstance(node, ast.Name):
         # A column of a table that is kept as a dict of lists.
         return [MASK if type(v) is str and is_secret_cell(name, v) else v for v in value]
     return MASK if isinstance(value, str | bytes) and looks_secret(name) else value

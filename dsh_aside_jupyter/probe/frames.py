@@ -1,4 +1,4 @@
-"""Frames without their secrets, for steps such as `.values` that leave the columns' names behind."""
+"""Frames without their secrets, for steps such as `.values` that drop the names of columns."""
 
 from __future__ import annotations
 

@@ -105,8 +105,9 @@ const STRINGS = {
 
   approval: ["Allow {}?", "允许 {}？"],
   allow: ["Allow once", "允许一次"],
+  held: ["waiting", "等待中"],
   allowForTurn: ["Allow for this turn", "本轮内允许"],
-  turnScope: ["For the rest of this turn, that allows {}.", "在本轮剩余时间内，这将允许：{}。"],
+  turnScope: ["“Allow for this turn” covers {}.", "“本轮内允许”涵盖：{}。"],
   reject: ["Reject", "拒绝"],
   rejectionReason: ["Reason to reject (optional)", "拒绝理由（可选）"],
   otherAnswer: ["Your own answer", "自行回答"],

@@ -19,7 +19,8 @@ export class Approvals {
 
   constructor(private readonly dsh: Dsh) {
     dsh.ctx.on("session/event", (session, { type }) => {
-      if (["turn/end", "sandbox/mode"].includes(type)) this.granted.delete(session);
+      if (["turn/end", "sandbox/mode", "working-directory/change"].includes(type))
+        this.granted.delete(session);
     });
   }
 

@@ -31,7 +31,8 @@ export function Fold({ label, hint, badge, children }: FoldProps) {
 }
 
 export function Tool({ pane, message, tool }: { pane: Pane; message: string; tool: ToolPart }) {
-  const { state } = tool;
+  const isHeld = tool.state === "running" && pane.state.value.status === "waiting";
+  const state = isHeld ? "held" : tool.state;
   const badge = state !== "done" && <span class={`dsh-state dsh-${state}`}>{t(state)}</span>;
   return (
     <>
