@@ -1,7 +1,7 @@
 """A scripted model on loopback, for tests, benchmarks and the offline demo."""
 
 from .requests import Request
-from .script import Cut, Fail, Gate, Pause, Reasoning, Step, Text, ToolCall
+from .script import Cut, Fail, Gate, Pause, Raw, Reasoning, Step, Text, ToolCall
 from .server import ScriptedModel
 
 __all__ = [
@@ -9,6 +9,7 @@ __all__ = [
     "Fail",
     "Gate",
     "Pause",
+    "Raw",
     "Reasoning",
     "Request",
     "ScriptedModel",

@@ -13,6 +13,7 @@ class Request:
     path: str
     body: dict[str, Any] = field(repr=False)
     key: str = field(repr=False)
+    query: str = ""
     #: Set when the Host hangs up before the answer is complete.
     abandoned: threading.Event = field(default_factory=threading.Event, repr=False)
 

@@ -58,6 +58,17 @@ class Fail:
 
     status: int
     message: str = "scripted failure"
+    #: The provider's own name for the cause, such as `insufficient_quota`.
+    code: str | None = None
+    retry_after: float | None = None
+
+
+@dataclass(frozen=True)
+class Raw:
+    """The whole response, sent exactly as given, however malformed. It must be the first step."""
+
+    body: str
+    content_type: str = "text/event-stream"
 
 
 @dataclass(frozen=True)
@@ -65,4 +76,4 @@ class Cut:
     """The connection drops here."""
 
 
-Step = str | Text | ToolCall | Pause | Gate | Fail | Cut
+Step = str | Text | ToolCall | Pause | Gate | Fail | Raw | Cut

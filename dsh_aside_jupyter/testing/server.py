@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import select
+import ssl
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -14,12 +15,13 @@ from urllib.parse import urlsplit
 
 from .formats import ChatCompletions, Messages, Tokens
 from .requests import Request
-from .script import Cut, Fail, Gate, Pause, Step, Text, ToolCall
+from .script import Cut, Fail, Gate, Pause, Raw, Step, Text, ToolCall
 
 _FORMATS: dict[str, type[Messages | ChatCompletions]] = {
     "/v1/messages": Messages,
     "/v1/chat/completions": ChatCompletions,
 }
+_KEY_HEADERS = ("x-api-key", "api-key", "x-goog-api-key")
 _CHARACTERS_PER_TOKEN = 4
 
 
@@ -29,6 +31,9 @@ class ScriptedModel:
     Use `url` as `DEEPSEEK_BASE_URL`, or `url + "/v1"` as an OpenAI-compatible server that
     lists `models`. A request that no `reply()` claims gets `default(request)`. DSH's
     requests for a session title get `title`, and are kept apart in `title_requests`.
+
+    To stand in for a particular server, put its other paths in `endpoints`, and have `check`
+    return a `Fail` for each request that it would refuse. Those are kept in `refused`.
     """
 
     def __init__(
@@ -37,17 +42,26 @@ class ScriptedModel:
         *,
         models: Sequence[dict[str, Any]] = ({"id": "scripted"},),
         title: str = "Scripted chat",
+        tls: ssl.SSLContext | None = None,
     ) -> None:
         self.default = default
         self.models = models
         self.title = title
         self.requests: list[Request] = []
         self.title_requests: list[Request] = []
+        self.refused: list[Request] = []
+        self.check: Callable[[Request], Fail | None] = lambda _: None
+        #: By path. Each returns a `Fail`, a `Raw`, or a value to send as JSON.
+        self.endpoints: dict[str, Callable[[Request], object]] = {
+            "/v1/models": lambda _: {"object": "list", "data": self.models}
+        }
         self._replies: list[tuple[str, Sequence[Step]]] = []
         self._changed = threading.Condition()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), partial(_Handler, self))
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-        threading.Thread(target=self._server.serve_forever, daemon=True).start()
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._server.server_port}"
+        threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
 
     def reply(self, *steps: Step, when: str = "") -> None:
         """Play `steps` once, for the next request whose `tail` contains `when`."""
@@ -71,6 +85,7 @@ class ScriptedModel:
         with self._changed:
             self.requests.clear()
             self.title_requests.clear()
+            self.refused.clear()
             self._replies.clear()
 
     def close(self) -> None:
@@ -84,6 +99,9 @@ class ScriptedModel:
         self.close()
 
     def _accept(self, request: Request) -> Sequence[Step]:
+        if failure := self.check(request):
+            self.refused.append(request)
+            return [failure]
         with self._changed:
             if request.is_title:
                 self.title_requests.append(request)
@@ -109,30 +127,33 @@ class _Handler(BaseHTTPRequestHandler):
         """Stay out of the notebook's output."""
 
     def do_GET(self) -> None:
-        if self.path == "/v1/models":
-            self._send_json(200, {"object": "list", "data": self._model.models})
-        else:
-            self._send_failure(Fail(404, "not found"))
+        self.do_POST()
 
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
-        path = urlsplit(self.path).path
-        if path not in _FORMATS:
-            self._send_failure(Fail(404, "not found"))
-            return
+        address = urlsplit(self.path)
         bearer = self.headers.get("authorization", "").removeprefix("Bearer ")
-        request = Request(path, json.loads(body), self.headers.get("x-api-key", bearer))
-        steps = [Text(s) if isinstance(s, str) else s for s in self._model._accept(request)]
+        key = next(filter(None, map(self.headers.get, _KEY_HEADERS)), bearer)
+        request = Request(address.path, json.loads(body or "{}"), key, address.query)
         try:
-            if steps and isinstance(steps[0], Fail):
-                self._send_failure(steps[0])
-            elif not request.body.get("stream"):
-                text = "".join(step.text for step in steps if type(step) is Text)
-                self._send_json(200, ChatCompletions(request.model).whole(text))
+            if endpoint := self._model.endpoints.get(request.path):
+                self._send(endpoint(request))
+            elif body and request.path in _FORMATS:
+                self._answer(request, len(body))
             else:
-                self._stream(request, steps, len(body))
+                self._send(Fail(404, "not found"))
         except ConnectionError:
             request.abandoned.set()
+
+    def _answer(self, request: Request, size: int) -> None:
+        steps = [Text(s) if isinstance(s, str) else s for s in self._model._accept(request)]
+        if steps and isinstance(steps[0], Fail | Raw):
+            self._send(steps[0])
+        elif not request.body.get("stream"):
+            text = "".join(step.text for step in steps if type(step) is Text)
+            self._send(ChatCompletions(request.model).whole(text))
+        else:
+            self._stream(request, steps, size)
 
     def _stream(self, request: Request, steps: Sequence[Step], size: int) -> None:
         wire = _FORMATS[request.path](request.model)
@@ -172,15 +193,20 @@ class _Handler(BaseHTTPRequestHandler):
             if select.select([self.connection], [], [], 0)[0]:
                 raise ConnectionResetError
 
-    def _send_failure(self, failure: Fail) -> None:
-        error = {"type": "error", "error": {"type": "api_error", "message": failure.message}}
-        self._send_json(failure.status, error)
-
-    def _send_json(self, status: int, value: object) -> None:
-        self.send_response(status)
-        self.send_header("content-type", "application/json")
+    def _send(self, value: object) -> None:
+        if isinstance(value, Fail):
+            self.send_response(value.status)
+            if value.retry_after is not None:
+                self.send_header("retry-after", str(value.retry_after))
+            code = {"code": value.code} if value.code else {}
+            error = {"type": "api_error", "message": value.message, **code}
+            value = {"type": "error", "error": error}
+        else:
+            self.send_response(200)
+        raw = value if isinstance(value, Raw) else Raw(json.dumps(value), "application/json")
+        self.send_header("content-type", raw.content_type)
         self.end_headers()
-        self._write(json.dumps(value))
+        self._write(raw.body)
 
     def _write(self, text: str) -> None:
         self.wfile.write(text.encode())
