@@ -138,7 +138,7 @@ def test_a_cell_holds_the_gil_for_thirty_seconds(kernel, model):
 @pytest.mark.parametrize(
     ("failure", "message"),
     [
-        (Fail(401), "rejected the API key"),
+        (Fail(401), r"DeepSeek \(401\): scripted failure. Replace its key"),
         (Fail(402, "Insufficient Balance"), r"\(402\): Insufficient Balance. Add credit"),
         (Fail(400, "This model's maximum context length is 1000 tokens"), "Run /compact"),
     ],

@@ -65,12 +65,10 @@ def test_a_local_server_serves_the_chat_and_all_its_side_conversations(own_home,
     }
     assert client.create_session(tmp_path).model == "deepseek-flash"
     for ask in (session.btw, session.aside().ask, session.asides()[0].ask, session.ask):
-        with pytest.raises(dsh.InputError, match="fill the context window of tiny"):
-            ask("too small", model="tiny").result()
-    assert session.model == "roomy"
+        ask("smaller", model="tiny").result()
+        assert (model.requests[-1].model, "hosted" in model.requests[-1]) == ("tiny", True)
 
     client.add_server(model.url, "tiny", context_window=4096)
-    assert loop.run(client._host.providers.discover(model.url))["tiny"].context_window == 4096
     small = client.create_session(tmp_path)
     small.set_model("tiny", default=True)
     small.ask("small").result()
@@ -79,9 +77,9 @@ def test_a_local_server_serves_the_chat_and_all_its_side_conversations(own_home,
     assert client.create_session(tmp_path).model == "tiny"
 
     for address, message in {
-        f"127.0.0.1:{unused_port()}": "could not reach",
+        f"127.0.0.1:{unused_port()}": "could not be reached",
         "ftp://x": "such as http://localhost",
-        model.url: "has no model 'nope'. It has: tiny, roomy",
+        model.url: "lists no model 'nope'. The nearest are: (tiny, roomy|roomy, tiny)",
     }.items():
         with pytest.raises(dsh.InputError, match=message):
             client.add_server(address, "nope")
@@ -156,7 +154,10 @@ def test_a_differing_key_is_offered_and_never_stored_unasked(own_home, model, mo
     assert (key_in_use(), loop.run(providers.key_conflict())) == ("second-key", [])
     assert not own_home.files_holding("second-key")
 
-    loop.run(providers.store_deepseek_key(' export DEEPSEEK_API_KEY="stored-key" '))
+    dsh.connect().add_provider("deepseek", ' export DEEPSEEK_API_KEY="stored-key" ')
     assert (key_in_use(), loop.run(providers.key_conflict())) == ("stored-key", ["store"])
     with pytest.raises(dsh.InputError, match="not an API key"):
-        loop.run(providers.store_deepseek_key("two words"))
+        dsh.connect().add_provider("deepseek", "two words")
+
+    dsh.connect().remove_provider("deepseek")
+    assert (key_in_use(), own_home.files_holding("stored-key")) == ("second-key", [])
