@@ -52,7 +52,15 @@ class Profile:
 
 
 def _size(value: Any) -> int | None:
-    return value if isinstance(value, int) and value > 0 else None
+    """A number of tokens, which some servers write as text."""
+    return int(value) or None if str(value).isdecimal() else None
+
+
+def _names(value: Any) -> set[str]:
+    """The names in a list, or those that an object marks as true."""
+    if isinstance(value, dict):
+        return {name for name in value if value[name]}
+    return {name for name in value if isinstance(name, str)} if isinstance(value, list) else set()
 
 
 async def _entry(server: Server, model: str) -> Json:
@@ -67,10 +75,9 @@ async def _listed_window(server: Server, model: str) -> int | None:
 async def _listed_abilities(server: Server, model: str) -> Abilities:
     """Gateways follow OpenRouter or Mistral in what they add to an entry."""
     entry = await _entry(server, model)
-    inputs = dig(entry, "architecture.input_modalities") or entry.get("input_modalities") or ()
-    parameters = entry.get("supported_parameters") or ()
-    named = entry.get("capabilities") or ()
-    able = {name for name in named if not isinstance(named, dict) or named[name]}
+    inputs = _names(dig(entry, "architecture.input_modalities") or entry.get("input_modalities"))
+    parameters = _names(entry.get("supported_parameters"))
+    able = _names(entry.get("capabilities"))
     lacks_tools = dig(entry, "capabilities.function_calling") is False or (
         parameters and "tools" not in parameters
     )

@@ -21,6 +21,8 @@ class RecordedModel(Wire):
     has_tools: bool = True
     #: The window that the user gave. We never use more.
     given_window: int | None = None
+    #: Whether it is to get images, if the user said.
+    given_images: bool | None = None
 
 
 class ProviderRecord(Stored):

@@ -92,9 +92,8 @@ class Servers:
             not known,
             abilities,
         )
-        await self.declare(
-            server, added, kind=profile.name if listing["status"] else "", given_window=window
-        )
+        kind = profile.name if listing["status"] else ""
+        await self.declare(server, added, kind=kind, given_window=window, given_images=sees_images)
         return added
 
     async def declare(
@@ -104,6 +103,7 @@ class Servers:
         *,
         kind: str,
         given_window: int | None = None,
+        given_images: bool | None = None,
         name: str = "",
     ) -> None:
         provider, model, able = added.route.provider, added.route.model, added.abilities
@@ -114,7 +114,10 @@ class Servers:
         }
         entry |= {"reasoningEfforts": able.efforts, "compat": able.compat} if able.efforts else {}
         recorded = RecordedModel(
-            window=added.window, has_tools=able.has_tools, given_window=given_window
+            window=added.window,
+            has_tools=able.has_tools,
+            given_window=given_window,
+            given_images=given_images,
         )
         async with self._writing:
             if server.key or not server.stored_key:
@@ -171,11 +174,13 @@ class Servers:
         if recorded and record.kind and window == recorded.window:
             return False
         abilities = await profile.abilities(server, route.model)
-        abilities = replace(
-            abilities, sees_images=abilities.sees_images or "image" in entry["input"]
-        )
+        images = recorded.given_images if recorded else "image" in entry["input"] or None
+        if images is not None:
+            abilities = replace(abilities, sees_images=images)
         learnt = ServedModel(route, window or declared, False, abilities)
-        await self.declare(server, learnt, kind=profile.name, given_window=given)
+        await self.declare(
+            server, learnt, kind=profile.name, given_window=given, given_images=images
+        )
         return True
 
     async def replace_key(self, provider: str, key: str) -> None:
