@@ -113,8 +113,8 @@ class Providers:
         self, address: str, model: str, *, window: int | None, sees_images: bool | None, key: str
     ) -> ServedModel:
         """Add one model of an OpenAI-compatible server."""
-        if WebAddress.parse(address, has_key=True).host == _GEMINI_HOST:
-            return await self._add_gemini(model, key)
+        if (parsed := WebAddress.parse(address, has_key=True)).host == _GEMINI_HOST:
+            return await self._add_gemini(parsed, model, key)
         is_first = await self._is_first()
         added = await self._models.servers.add(
             address, model, window=window, sees_images=sees_images, key=key
@@ -177,10 +177,12 @@ class Providers:
         )
         await self._store.write(provider.id, profile, record)
 
-    async def _add_gemini(self, model: str, key: str) -> ServedModel:
+    async def _add_gemini(self, address: WebAddress, model: str, key: str) -> ServedModel:
         """Gemini refuses a tool's result without its signature, which only its own format keeps."""
         is_first = await self._is_first()
-        await self.add("google", key=key, base_url="", settings={}, from_environment=False)
+        # With no address, the key would go to any gateway that Google was added with before.
+        url = f"{address.origin}/v1beta"
+        await self.add("google", key=key, base_url=url, settings={}, from_environment=False)
         route = await self._models.resolve(
             f"google/{model.strip().removeprefix('models/')}", None, None
         )
