@@ -110,6 +110,8 @@ export class Exchange {
     const { isServer, quirks } = this.model;
     if (!isServer)
       return post(JSON.stringify({ ...request, messages: alternating(request.messages) }));
+    // The call for a title runs beside the answer's, and may learn the cause before we do.
+    const known = new Set(quirks.refuses);
     const response = await post(JSON.stringify(this.fitted(request)));
     if (!REFUSED.includes(response.status)) return response;
     let isConclusive = true;
@@ -119,7 +121,7 @@ export class Exchange {
       isConclusive &&= answer.ok || REFUSED.includes(answer.status);
       return answer.ok;
     });
-    if (!isConclusive || found.every((feature) => quirks.refuses.has(feature))) return response;
+    if (!isConclusive || found.every((feature) => known.has(feature))) return response;
     await response.body?.cancel();
     for (const feature of found) quirks.refuses.add(feature);
     return post(JSON.stringify(this.fitted(request)));
