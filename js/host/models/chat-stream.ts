@@ -7,7 +7,7 @@ import type { Json } from "../dsh";
 import { parseJson } from "./failures";
 
 interface CallDelta {
-  index?: number;
+  index?: number | null;
   id?: string;
   function?: { name?: string; arguments?: unknown };
 }
@@ -112,7 +112,8 @@ class StreamRepair {
   }
 
   /** Returns a delta that only names the call, so that the transcript can already show it. */
-  private add({ index, id, function: given }: CallDelta): CallDelta[] {
+  private add({ index: place, id, function: given }: CallDelta): CallDelta[] {
+    const index = place ?? undefined;
     const piece = given?.arguments ?? "";
     const delta = {
       index,
