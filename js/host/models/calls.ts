@@ -2,13 +2,14 @@
 
 import type { Agent, Chunk, Dsh, Failure, ModelRequest } from "../dsh";
 import type { Notice } from "../protocol.generated";
+import { DroppedContext } from "./dropped-context";
 import { Exchange, interceptRequests } from "./exchange";
 import type { Model } from "./facts";
 import { describeFailure } from "./failures";
 import type { Providers } from "./providers";
 import { ReplyRepair } from "./reply";
 import { ThinkingSplitter } from "./thinking";
-import { countMessages, LEAST_SHARE } from "./tokens";
+import { countMessages, countTools } from "./tokens";
 
 /** What the caller knows of a call. */
 export interface CallSetup {
@@ -25,11 +26,9 @@ type SessionHandler = (
   next: () => Stream,
 ) => Stream | undefined;
 
-/** A shorter request says too little about whether its count is complete. */
-const LEAST_TOKENS_TO_JUDGE = 1000;
-
 export class Calls {
   private readonly own = new WeakMap<ModelRequest, CallSetup>();
+  private readonly dropped = new DroppedContext();
 
   constructor(
     private readonly dsh: Dsh,
@@ -44,8 +43,9 @@ export class Calls {
 
   /** Make a call of our own. */
   stream(request: ModelRequest, setup: CallSetup): Stream {
-    this.own.set(request, setup);
-    return this.dsh.ctx.llm.stream(request);
+    const sized = withRoomToAnswer(request, setup.model);
+    this.own.set(sized, setup);
+    return this.dsh.ctx.llm.stream(sized);
   }
 
   onSessionCall(handler: SessionHandler): void {
@@ -75,7 +75,7 @@ export class Calls {
       if (isFirst && !exchange.sendsTools) notify?.("no-tools");
       isFirst = false;
       for (const chunk of repair.push(raw)) {
-        if (chunk.type === "usage" && hasDroppedContext(request, model, chunk.usage))
+        if (chunk.type === "usage" && this.dropped.shows(request, model, chunk.usage))
           notify?.("server-dropped");
         const failure =
           chunk.type === "finish" && chunk.reason.kind === "error" && chunk.reason.failure;
@@ -97,19 +97,13 @@ export class Calls {
   }
 }
 
-/** Ollama and LM Studio cut a conversation that outgrows the window, and do not say so. */
-function hasDroppedContext(
-  { messages }: ModelRequest,
-  model: Model,
-  usage: Record<string, unknown>,
-): boolean {
-  const read = Number(usage.totalTokens) - Number(usage.outputTokens);
-  if (!model.isServer || read === 0) return false;
-  // Templates leave out the reasoning of earlier turns, and tools may not have been sent.
-  const certain = messages.filter(
-    ({ role, content }) => role !== "system" && content.every(({ type }) => type === "text"),
-  );
-  const sent = countMessages(certain);
-  const hasOverflowed = read <= model.window && Number(usage.totalTokens) > model.window;
-  return hasOverflowed || (sent > LEAST_TOKENS_TO_JUDGE && read < sent * LEAST_SHARE);
+/**
+ * A thread may use half of the room that is kept for the answer, and vLLM refuses a request whose
+ * longest answer would not fit after it.
+ */
+function withRoomToAnswer(request: ModelRequest, model: Model): ModelRequest {
+  if (!model.isServer) return request;
+  const left = model.window - countMessages(request.messages) - countTools(request.tools);
+  const room = Math.floor(Math.max(left, model.answerTokens / 2));
+  return { ...request, maxTokens: Math.min(request.maxTokens ?? model.answerTokens, room) };
 }
