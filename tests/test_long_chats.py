@@ -47,6 +47,20 @@ def test_a_long_chat_compacts_by_itself(servers, window):
     assert len(said(session)) == 28
 
 
+def test_the_question_that_causes_a_compaction_still_has_the_notebook(servers, kernel):
+    server = servers.add(talkative(Server(8192), 1300))
+    kernel.run("quarterly_revenue = 1")
+    kernel.run(f"chat = dsh.current_session(); chat.set_model({model_of(server)!r})")
+    kernel.run("for n in range(8): chat.ask(f'Question {n}?').result(30)")
+    asked = [request for request in server.requests if not is_for_summary(request)]
+    assert (SUMMARY in asked[-1], server.refused) == (True, [])
+    assert ["quarterly_revenue" in request for request in asked] == [True] * 8
+
+    # After /compact the next question brings the notebook afresh, and once is enough.
+    kernel.run("chat.command('/compact'); chat.ask('And now?').result(30)")
+    assert server.request("And now?").text.count("<notebook-context>") == 1
+
+
 def test_an_aside_compacts_by_itself_and_leaves_its_parent_alone(servers):
     server = servers.add(talkative(Server(8192), 1300))
     session = servers.chat(server)
@@ -54,7 +68,8 @@ def test_an_aside_compacts_by_itself_and_leaves_its_parent_alone(servers):
     converse(session.aside().ask, 8)
     last = server.request("Question 7?")
     assert (SUMMARY in last, server.refused) == (True, [])
-    assert "<side-conversation>" in last
+    asked = [request for request in server.requests[1:] if not is_for_summary(request)]
+    assert ["<side-conversation>" in request for request in asked] == [True] * 8
     session.ask("Go on").result(30)
     assert SUMMARY not in server.request("Go on")
 

@@ -1,15 +1,18 @@
 /** Writes the summary of a compaction with the chat's present model, however small its window. */
 
-import type { Agent, Chunk, Dsh, Json, ModelRequest } from "../dsh";
+import type { Agent, Chunk, Dsh, Json, Message, ModelRequest } from "../dsh";
 import type { Calls } from "../models/calls";
 import { isSameModel, type Model, type Models } from "../models/facts";
 import { clipText, countMessages, countText, countTools, wordsOf } from "../models/tokens";
+import { CONTEXT_SOURCE } from "../protocol.generated";
 
 const TASK =
   "Summarise the conversation above, so that the work can go on from your summary alone. Keep " +
   "what the user wants, what was found, done and decided, exact names and numbers, and what is " +
   "still open. Write only the summary, and call no tool.";
 const TASK_TOKENS = 200;
+const NOTES = "These notes came with the questions, oldest first:";
+const LEAST_NOTE_TOKENS = 50;
 /** A history that fills more windows than this loses its middle, or the wait would be too long. */
 const MOST_PIECES = 4;
 
@@ -48,10 +51,12 @@ export class Summaries {
     const replaced = history
       .filter(({ role }) => role !== "system")
       .flatMap(({ content }) => content.map(wordsOf));
-    const text = clipText(
-      written.text,
-      Math.max(50, Math.min(summaryTokens(model), replaced.join("").length / 10)),
+    const room = Math.max(50, Math.min(summaryTokens(model), replaced.join("").length / 10));
+    // A question that is under way was sent with only what had changed since these notes.
+    const notes = history.filter(
+      ({ source }) => agent.status === "running" && source.kind === CONTEXT_SOURCE,
     );
+    const text = written.text && withNotes(written.text, notes, room);
     if (text) yield { type: "block-end", index: 0, block: { type: "text", text } };
     yield* written.ending;
   }
@@ -110,3 +115,16 @@ const spoken = (content: Json[]) =>
     .filter(({ type }) => type !== "reasoning")
     .map(wordsOf)
     .join("\n");
+
+/** The summary and then the notes, in about `room` tokens. The longest notes are cut first. */
+function withNotes(summary: string, notes: Message[], room: number): string {
+  if (notes.length === 0 || room < 4 * LEAST_NOTE_TOKENS) return clipText(summary, room);
+  const texts = notes.map(({ content }) => spoken(content));
+  const sizes = texts.map(countText);
+  const total = (most: number) => sizes.reduce((sum, size) => sum + Math.min(size, most), 0);
+  const start = `${clipText(summary, room - total(room / 4 / notes.length))}\n\n${NOTES}\n\n`;
+  const left = room - countText(start);
+  let most = left;
+  while (most > LEAST_NOTE_TOKENS && total(most) > left) most *= 0.9;
+  return start + clipText(texts.map((text) => clipText(text, most)).join("\n\n"), left);
+}
