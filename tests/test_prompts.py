@@ -52,9 +52,7 @@ def guidance(tmp_path):
     skill.write_text("---\nname: tidy\ndescription: THE-SKILLS-PURPOSE\n---\nTHE-SKILLS-STEPS\n")
 
 
-def test_the_prompt_and_tools_of_a_notebook_keep_to_their_sizes(
-    kernel, servers, model, record_property
-):
+def test_the_prompt_and_tools_of_a_notebook_keep_to_their_sizes(kernel, servers, model):
     stand_ins = {
         "large": servers.add(Vllm(SMALL_WINDOW, vision=True)),
         "small": servers.add(Vllm(SMALL_WINDOW - 1, vision=True)),
@@ -67,7 +65,7 @@ def test_the_prompt_and_tools_of_a_notebook_keep_to_their_sizes(
         kernel.run(f"%dsh --new --model {model_of(server)} How large?")
         requests[name] = server.request("How large?")
     sizes = {name: fixed_size(request) for name, request in requests.items()}
-    record_property("sizes", sizes)
+    print(sizes)
 
     # It is declared only where the chat talks to DeepSeek itself, which no test does.
     [search] = [t for t in system_prompts([])["full"]["tools"] if t["name"] == "web_search"]
