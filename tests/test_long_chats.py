@@ -167,6 +167,7 @@ def test_a_long_thread_goes_on(servers):
     session.ask("The main question").result(30)
     answers = converse(session.side().ask, 8)
     assert (answers[0].notes, len(answers[-1].notes), server.refused) == ([], 1, [])
+    assert "<side-conversation>" in server.requests[-1]
 
 
 def test_a_thread_full_of_numbers_leaves_room_for_its_answer(servers):

@@ -159,6 +159,16 @@ def test_a_plan_is_approved_and_ends_plan_mode(session, model, monkeypatch):
     assert "approved" in part.result
 
 
+def test_a_small_model_is_told_of_plan_mode_and_can_end_it(servers):
+    server = servers.add(Server(8192))
+    session = servers.chat(server)
+    session.ask("Hello").result(30)
+    session.command("/plan")
+    session.ask("Plan it").result(30)
+    assert ["exit_plan_mode" in request.tools for request in server.requests] == [False, True]
+    assert "You are in plan mode" in server.request("Plan it")
+
+
 def test_an_image_file_reaches_a_model_that_sees(servers, tmp_path):
     Image.new("RGB", (8, 8)).save(tmp_path / "plot.png")
     server = servers.add(Ollama(vision=True))

@@ -206,8 +206,11 @@ function fitWindow(prefix: Prefix, own: Message[], model: Model, onLeftOut: () =
   const starts = [...history.keys()].filter(
     (at) => history[at]?.role === "user" && history[at - 1]?.role !== "user",
   );
-  const start = starts.find((at) => countMessages(history.slice(at)) <= room) ?? starts.at(-1) ?? 0;
-  const kept = history.slice(start);
+  // The notes before the first question say that this is a side conversation, and are sent once.
+  const asked = own.findIndex(({ source }) => source.kind === "user");
+  const opening = messages.slice(prefix.messages.length, prefix.messages.length + asked);
+  const from = (start: number) => history.filter((m, at) => at >= start || opening.includes(m));
+  const kept = from(starts.find((at) => countMessages(from(at)) <= room) ?? starts.at(-1) ?? 0);
   onLeftOut();
   if (countMessages(kept) <= room) return [...instructions, ...kept];
   return [...instructions, ...clipNotes(kept, room, model)];

@@ -25,6 +25,7 @@ const SHELLS = ["bash", "pwsh"];
 const MOVES_THE_CHAT = "working_directory";
 /** Of DSH's own sections, those that say something which our prompt cannot know. */
 const KEPT_SECTIONS = /^(plan|mcp)/;
+const PLAN_SECTION = "plan:policy";
 
 export const isSmall = (model: Model) => model.window < SMALL_WINDOW;
 
@@ -88,7 +89,14 @@ export class Prompts {
   private async assemble(agent: Agent, chat: ChatPolicy, assembly: Assembly): Promise<Assembly> {
     const { ctx } = this.dsh;
     const model = await this.models.describe({ ...agent.options, ...assembly.variables });
-    const prompt = this.choose(chat, model, ctx.agentPresets.composedPreset(agent.ctx));
+    const chosen = this.choose(chat, model, ctx.agentPresets.composedPreset(agent.ctx));
+    // The small set has no room for the tool that ends plan mode, until the user turns that on.
+    const isPlanning = assembly.sections.some(({ name, text }) => name === PLAN_SECTION && text);
+    const exit = chat.prompts?.full.tools.filter(({ name }) => name === "exit_plan_mode") ?? [];
+    const prompt =
+      chosen && isPlanning && model.hasTools
+        ? { ...chosen, tools: [...chosen.tools, ...exit] }
+        : chosen;
     const canRun = await this.canRunCommands(agent);
     const tools = this.declare(assembly.tools, model, prompt).filter(
       ({ name }) => canRun || !SHELLS.includes(name),
@@ -100,7 +108,9 @@ export class Prompts {
             text: this.render(prompt, ctx.workingDirectory.get(agent.session)),
             interpolate: false,
           },
-          ...assembly.sections.filter(({ name }) => KEPT_SECTIONS.test(name) && !isSmall(model)),
+          ...assembly.sections.filter(({ name }) =>
+            isSmall(model) ? name === PLAN_SECTION && model.hasTools : KEPT_SECTIONS.test(name),
+          ),
         ]
       : assembly.sections;
     const fixedTokens = countText(sections.map(({ text }) => text).join("\n")) + countTools(tools);
