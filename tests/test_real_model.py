@@ -1,5 +1,6 @@
 """The main job on real servers, with a real model. Run with `-s` to read its answers."""
 
+import ast
 import re
 
 import pytest
@@ -13,10 +14,10 @@ pytestmark = [pytest.mark.real_model, pytest.mark.timeout(1800)]
 
 #: How each question is asked, and what an answer to that very question must hold.
 QUESTIONS = [
-    ("chat.ask", "In one sentence, what is a median?", "middle"),
+    ("chat.ask", "What is a median?", "middle"),
     ("chat.btw", "What is the capital of France?", "Paris"),
-    ("chat.side().ask", "Which planet is known as the Red Planet?", "Mars"),
-    ("chat.aside('median').ask", "In one sentence, what is an outlier?", "outlier"),
+    ("chat.side().ask", "What does CSV stand for?", "comma"),
+    ("chat.aside('middle').ask", "What is an outlier?", "differ|deviat|extreme|far |unusual"),
 ]
 
 
@@ -24,23 +25,29 @@ QUESTIONS = [
 def notebook(own_home, start_kernel, model):
     """A kernel that has a little to send as context, and no model but the real one."""
     kernel = start_kernel(DEEPSEEK_API_KEY="")
-    kernel.run("prices = [3.5, 4.0, 12.0]")
+    kernel.run("prices = [3.5, 4.0, 12.0]\nsum(prices)")
     yield kernel
     assert not model.requests
 
 
 def do_main_job(kernel, url, name):
     """The answers, each as its text, its notes, and its input and cached tokens."""
-    kernel.run(f"dsh.connect().add_server({url!r}, {name!r}); chat = dsh.current_session()")
+
+    def unrecorded(code):
+        """As from the sidebar: in a cell, this would put each answer into the next context."""
+        return kernel.run(code, timeout=900, silent=True).text
+
+    unrecorded(f"dsh.connect().add_server({url!r}, {name!r})")
     answers = []
     for ask, question, expected in QUESTIONS:
-        kernel.run(f"answer = {ask}({question!r}).result()", timeout=900)
-        answers.append(
-            kernel.value("(answer.text, answer.notes, answer.usage.input, answer.usage.cached)")
-        )
-        print(f"\n{ask}: {question}\n{answers[-1]}")
+        unrecorded(f"_a = {ask.replace('chat', 'dsh.current_session()')}({question!r}).result()")
+        printed = unrecorded("print((_a.text, _a.notes, _a.usage.input, _a.usage.cached))")
+        answers.append(ast.literal_eval(printed))
+        print(f"\n{ask}: {question}\n{printed}")
         assert re.search(expected, answers[-1][0], re.IGNORECASE)
-    assert kernel.value("len(chat.messages)") == 2
+    print(knowing := kernel.run("%btw What is the sum of prices?", timeout=900).markdown)
+    assert "19.5" in knowing
+    assert kernel.value("len(dsh.current_session().messages)") == 2
     return answers
 
 

@@ -9,6 +9,7 @@ import pytest
 import dsh_aside_jupyter as dsh
 
 from .support import said
+from .support.calls import read
 
 HOMES = sorted(Path(__file__).with_name("stored").iterdir())
 #: The notebook that they belong to. Only its folder need exist.
@@ -32,6 +33,17 @@ def test_it_opens_whole_and_goes_on(own_home, start_kernel, model, stored):
     for conversation in (session, anchored, kept):
         conversation.ask("And now?").result()
         assert "The loss fell." in model.requests[-1]
+
+
+def test_a_chat_of_format_1_goes_on_in_a_small_window_without_its_notebook(own_home, model):
+    shutil.copytree(HOMES[0], own_home.path)
+    client = dsh.connect()
+    client.add_server(model.url, "tiny")
+    [session] = [each for each in client.sessions() if each.title == "Losses"]
+    model.reply(read(NOTEBOOK))
+    session.ask("And now?", model="tiny").result()
+    assert len(json.dumps(model.requests[0].body)) < 8000
+    assert "This is the open notebook" in model.requests[-1].tail
 
 
 def test_a_newer_format_is_refused_and_left_alone(session, home):

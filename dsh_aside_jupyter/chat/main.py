@@ -17,7 +17,7 @@ from ..notebook.context import Capture
 from .anchor import Anchor
 from .hosted import Hosted
 from .prompts import instructions
-from .prompts.policies import chat_policy
+from .prompts.policies import chat_policy, migrated_policy
 from .rail import Rail
 from .workspace import ChatRecord, Workspace
 
@@ -191,6 +191,8 @@ class MainChat(Hosted):
             )
             if not record or record.notebook != ours:
                 await self.host.chat_records.write(self.id, ChatRecord(notebook=ours))
+        elif (stored := await self.host.plugin.read_policy(self.id)) and "prompts" not in stored:
+            await self.host.plugin.write_policy(self.id, migrated_policy(stored))
         self._policy_sent_on = link
 
     async def follow_notebook(self, folder: Path) -> None:

@@ -173,7 +173,10 @@ class EmbeddedHost:
         # The Host serves many notebooks, and the agent's shell has no use for Jupyter's tokens.
         private = ("JPY_", "JUPYTERHUB_", "JUPYTER_TOKEN", "DEEPSEEK_BASE_URL", "DEEPSEEK_API_KEY")
         # DSH's libraries would send these unasked, in place of the key that the user has stored.
-        ambient = ("AWS_BEARER_TOKEN_BEDROCK", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_OAUTH_TOKEN")
+        ambient = (
+            *("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"),
+            *("AWS_BEARER_TOKEN_BEDROCK", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_OAUTH_TOKEN"),
+        )
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(private + ambient)}
         provider = {"DEEPSEEK_BASE_URL": self._base_url, "DEEPSEEK_API_KEY": kernel_key()}
         cache = platformdirs.user_cache_path("dsh-aside-jupyter", appauthor=False) / "node"

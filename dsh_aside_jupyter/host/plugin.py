@@ -58,6 +58,15 @@ class Plugin:
     async def set_policy(self, owner: Owner, policy: ChatPolicy) -> None:
         await self._call("set-policy", owner=owner, policy=policy)
 
+    async def read_policy(self, session: str) -> Json | None:
+        return cast(
+            "Json | None", await self._call("records/read", collection=["policies"], key=session)
+        )
+
+    async def write_policy(self, session: str, policy: ChatPolicy) -> None:
+        """Unlike `set_policy`, this leaves the chat's notebook tools to whoever serves them."""
+        await self._call("records/write", collection=["policies"], key=session, value=policy)
+
     async def close_shells(self, session: str) -> None:
         """DSH will not change the permission preset of a chat that has a shell open."""
         await self._call("close-shells", session=session)

@@ -14,6 +14,7 @@ from ..host.protocol import ModelFacts
 from ..host.wire import Catalog, CatalogModel, Json, Route
 from .demo import DEMO, Demo
 from .directory import FIRST_MODELS
+from .efforts import needed_effort
 from .records import ProviderStore
 from .servers import Servers, is_server
 from .typed import nearest
@@ -36,7 +37,8 @@ class Listed:
 
     @property
     def route(self) -> Route:
-        return Route(provider=self.provider, model=self.model.id)
+        effort = needed_effort(self.provider, self.model.id)
+        return Route(provider=self.provider, model=self.model.id, reasoning_effort=effort)
 
     @property
     def efforts(self) -> list[str]:
@@ -102,6 +104,7 @@ class Models:
                 f"Choose from: {', '.join(chosen.efforts)}." if chosen.efforts else "It has none."
             )
             raise InputError(f"Unknown effort {effort!r} for {chosen.model.id}. {choices}")
+        effort = effort or chosen.route.reasoning_effort
         return Route(provider=chosen.provider, model=chosen.model.id, reasoning_effort=effort)
 
     async def prepare(self, route: Route | None) -> Route:

@@ -15,6 +15,7 @@ from ..host.protocol import Json
 from ..host.wire import Route
 from .catalog import Models
 from .directory import DEEPSEEK, Provider, providers_in
+from .efforts import azure_overrides
 from .profiles import Abilities
 from .records import ProviderRecord, ProviderStore, RecordedModel, declared_size
 from .servers import ServedModel, is_server
@@ -176,6 +177,12 @@ class Providers:
             {"baseURL": url} if url else {}
         )
         await self._store.write(provider.id, profile, record)
+        if provider.id == "azure":
+            # DSH names the efforts of a provider only once that has been added.
+            await self._models.load(again=True)
+            own = {m.model.id: m.efforts for m in self._models.listed if m.provider == provider.id}
+            profile["modelOverrides"] = overrides | azure_overrides(own)
+            await self._store.write(provider.id, profile, record)
 
     async def _add_gemini(self, address: WebAddress, model: str, key: str) -> ServedModel:
         """Gemini refuses a tool's result without its signature, which only its own format keeps."""

@@ -43,11 +43,13 @@ export class Threads {
     const prefix = await this.prefixFor(thread, model);
     const notices: Notice["kind"][] = [];
     const messages = fitWindow(prefix, own, model, () => notices.push("left-out"));
+    // Bedrock refuses a history that has tool calls unless the request declares tools.
+    const declares = declare || route.provider === "amazon-bedrock";
     const request = {
       // With no session id, DSH's adapters neither log the call nor attach a session log to it.
       ...(await this.dsh.ctx.llm.resolveCallConfig(route)),
-      ...(declare && { tools: prefix.tools, toolHistory: prefix.toolHistory }),
-      messages: messages.filter(({ role }) => declare || role !== "developer"),
+      ...(declares && { tools: prefix.tools, toolHistory: prefix.toolHistory }),
+      messages: messages.filter(({ role }) => declares || role !== "developer"),
       signal,
     };
     const promptWithoutTools =

@@ -54,8 +54,8 @@ class Kernel:
     def pid(self):
         return self.manager.provisioner.pid
 
-    def start(self, code, cell_id=None):
-        content = {"code": code, "silent": False, "allow_stdin": not self.batch}
+    def start(self, code, cell_id=None, *, silent=False):
+        content = {"code": code, "silent": silent, "allow_stdin": not self.batch}
         metadata = {"cellId": cell_id or uuid.uuid4().hex[:8]}
         message = self.client.session.msg("execute_request", content, metadata=metadata)
         message["content"]["stop_on_error"] = False
@@ -78,8 +78,8 @@ class Kernel:
                 result.status = reply["content"]["status"]
         return result
 
-    def run(self, code, cell_id=None, *, fails=False, timeout=60):
-        result = self.finish(self.start(code, cell_id), timeout)
+    def run(self, code, cell_id=None, *, fails=False, timeout=60, silent=False):
+        result = self.finish(self.start(code, cell_id, silent=silent), timeout)
         assert (result.status == "error") == fails, result.text
         return result
 

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from ...guard.tools import READERS, WEB
-from ...host.protocol import ChatPolicy
+from ...host.protocol import ChatPolicy, Json
 from ...notebook.notebook import Notebook
 from ...notebook.tools import TOOLS
 from ..workspace import Workspace
@@ -27,6 +27,12 @@ def chat_policy(notebook: Notebook | None) -> ChatPolicy:
         "private": [str(each) for each in private if each],
         "readable": [sys.prefix, sys.base_prefix, site.getusersitepackages()],
     }
+
+
+def migrated_policy(stored: Json) -> ChatPolicy:
+    """From one of release 0.1.0, which had no prompts, for a chat whose notebook is not open."""
+    tools, policy = stored["tools"], chat_policy(None)
+    return {**policy, "tools": tools, "prompts": system_prompts(tools), "hidden": stored["hidden"]}
 
 
 def allow_list(workspace: Workspace, *, sees_notebook: bool = True) -> list[str]:

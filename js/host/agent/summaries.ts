@@ -85,8 +85,8 @@ export class Summaries {
 
   private async ask(model: Model, request: ModelRequest): Promise<Written> {
     const written: Written = { text: "", ending: [] };
-    // Reasoning counts towards the limit, so the limit is higher than the summary may be long.
-    const maxTokens = model.isServer ? summaryTokens(model) : model.answerTokens;
+    // A hosted model keeps its own limit, since its reasoning counts towards that.
+    const maxTokens = model.isServer ? summaryTokens(model) : undefined;
     const efforts = (await this.dsh.ctx.llm.resolveModelInfo(request.provider, request.model))
       .reasoning?.efforts;
     const least = model.isServer && efforts?.[0] && { reasoningEffort: efforts[0].id };

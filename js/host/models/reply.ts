@@ -103,7 +103,7 @@ export class ReplyRepair {
       ...call,
       id,
       name: validToolName(call.name),
-      arguments: isObject ? call.arguments : "{}",
+      arguments: isObject ? wellFormed(String(call.arguments)) : "{}",
     };
   }
 
@@ -164,4 +164,12 @@ function wholeNumbers(usage: Json): Record<string, number> {
     ...counts,
     totalTokens: inputTokens + outputTokens + cacheReadTokens + cacheWriteTokens,
   };
+}
+
+/** JSON can hold half of a surrogate pair as an escape, and providers refuse to be sent it back. */
+function wellFormed(json: string): string {
+  if (!/\\ud[89a-f]/i.test(json)) return json;
+  const mend = (_: string, value: unknown) =>
+    typeof value === "string" ? value.toWellFormed() : value;
+  return JSON.stringify(JSON.parse(json), mend);
 }
