@@ -9,7 +9,7 @@ from IPython.core.inputtransformer2 import TransformerManager
 
 from dsh_aside_jupyter import InputError
 from dsh_aside_jupyter.ipython.magics import prose
-from dsh_aside_jupyter.ipython.magics.flags import FLAGS, Line, parse
+from dsh_aside_jupyter.ui.flags import FLAGS, Line, parse
 
 ONE_LINE = st.text(
     st.characters(exclude_categories=["Cs", "Cc", "Zl", "Zp"]) | st.sampled_from("?'\"({[$\\-#!%")

@@ -8,8 +8,8 @@ from IPython.core.error import UsageError
 from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_expand
 
 from ...errors import DshError
+from ...ui.flags import parse
 from .. import runtime
-from .flags import parse
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import ExecutionInfo
@@ -88,7 +88,7 @@ class DshMagics(Magics):
             --wait           block until the first answer is complete
             --model NAME     use this model instead of the main chat's
             --effort LEVEL   use this reasoning effort
-            --no-context     attach nothing from the notebook to the first question
+            --no-context     keep the notebook out of the whole thread
         """
         self._run("side", line, cell)
 

@@ -13,8 +13,8 @@ from IPython.core.completer import (
 
 from ...errors import DshError
 from ...host import loop
+from ...ui.flags import FLAGS
 from .. import runtime
-from .flags import FLAGS
 
 _OUR_LINE = re.compile(r"\s*%%?(dsh|btw|side)\s+(.*)")
 

@@ -9,15 +9,15 @@ from ...chat.asking.question import Question
 from ...chat.conversation import Conversation
 from ...chat.export import export
 from ...chat.main import MainChat
-from ...chat.side.thread import SideThread
 from ...errors import InputError
 from ...host import loop
 from ...notebook.context import Capture
+from ...ui.flagged import choose_model, thread_for
+from ...ui.flags import Line
 from .. import runtime
 from ..bridge import Bridge
 from ..inspector import inspector_of, notebook_of
 from ..settings import DshAside
-from .flags import Line
 from .presenters import Batch, Interactive, Presenter, Terminal
 
 if TYPE_CHECKING:
@@ -82,13 +82,13 @@ class Runner:
         if not line.prose:
             raise InputError("The question is empty. Try: %btw why did that fail?")
         question = _question(line)
-        thread = SideThread(runtime.notebook_session().chat, "btw", tools="--tools" in line)
+        thread = thread_for(runtime.notebook_session().chat, "btw", line)
         _choose_model(thread, line)
         self._presenter.ask(thread, question, wait="--wait" in line)
 
     def _side(self, line: Line) -> None:
         question = _question(line) if line.prose else None
-        thread = SideThread(runtime.notebook_session().chat, "side", tools=True)
+        thread = thread_for(runtime.notebook_session().chat, "side", line)
         _choose_model(thread, line)
         self._presenter.show_side(thread, question, wait="--wait" in line)
 
@@ -110,10 +110,8 @@ def _question(line: Line) -> Question:
 
 
 def _choose_model(conversation: Conversation, line: Line) -> None:
-    """Before anything is shown or sent, so that a wrong name is only a usage error."""
-    if "--model" in line or "--effort" in line:
-        loop.run(conversation.open())
-        loop.run(conversation.choose_model(line.flags.get("--model"), line.flags.get("--effort")))
+    if line.names_model:
+        loop.run(choose_model(conversation, line))
 
 
 def _export(chat: MainChat, path: Path) -> None:

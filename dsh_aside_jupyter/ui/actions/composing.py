@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import sys
 from dataclasses import replace
+from typing import Literal
 
 from ...chat.asking.question import Question
 from ...chat.conversation import Conversation
@@ -15,6 +16,8 @@ from ...chat.side.thread import SideThread
 from ...errors import InputError
 from ...host.wire import Json
 from ...probe.cutting import one_line
+from ..flagged import choose_model, thread_for
+from ..flags import Line, parse
 from ..protocol import Completion
 from ..surface import Surface
 from .registry import Uploads, action, images_of
@@ -44,15 +47,16 @@ async def send(
     text: str,
     request: str,
     images: Uploads | None = None,
-    context: bool | None = None,
+    context: bool = True,
 ) -> Json | None:
+    """`context` is what the Notebook box showed. It can hold the notebook back, never send it."""
     shown = surface.pane(pane)
-    question = Question(text, images_of(images), context=context, id=request)
+    question = Question(text, images_of(images), context=None if context else False, id=request)
     command = _COMMAND.fullmatch(text.strip())
     if command and not await _is_skill(shown.conversation, command[1]):
         return await _run_command(surface, pane, command[1], command[2] or "", question)
-    shown.include(question.id)
-    shown.conversation.ask(question)
+    # Asking can change the question's id.
+    shown.include(shown.conversation.ask(question).id)
     return None
 
 
@@ -83,18 +87,19 @@ async def _run_command(
     conversation = surface.pane(pane).conversation
     match name if name in _OFFERED[conversation.kind] else None:
         case "btw":
-            prose, tools = re.subn(r"^--tools\b\s*", "", rest)
-            question = replace(typed, text=prose)
+            line = parse(name, rest, sign="/")
+            question = replace(typed, text=line.prose)
+            thread = await _thread_from(surface, pane, "btw", line)
             for card in [key for key, each in surface.panes.items() if each.above == pane]:
                 surface.remove(card)
-            thread = SideThread(surface.chat, "btw", tools=bool(tools))
             surface.add(thread).above = pane
             thread.ask(question)
         case "side":
-            thread = SideThread(surface.chat, "side", tools=True)
+            line = parse(name, rest, sign="/")
+            thread = await _thread_from(surface, pane, "side", line)
             surface.add(thread)
-            if rest:
-                thread.ask(replace(typed, text=rest))
+            if line.prose or typed.images:
+                thread.ask(replace(typed, text=line.prose))
             return {"opened": thread.id}
         case "model":
             if not 1 <= len(words := rest.split()) <= 2:
@@ -109,6 +114,16 @@ async def _run_command(
             offered = ", ".join(f"/{each}" for each in _OFFERED[conversation.kind])
             raise InputError(f"/{name} does not run in a side thread. Here you can use {offered}.")
     return None
+
+
+async def _thread_from(
+    surface: Surface, pane: str, kind: Literal["side", "btw"], line: Line
+) -> SideThread:
+    thread = thread_for(surface.chat, kind, line)
+    await choose_model(thread, line)
+    # The Notebook box of the composer that it was typed in holds for it too.
+    thread.withholds_notebook |= surface.pane(pane).conversation.withholds_notebook
+    return thread
 
 
 async def _commands(conversation: Conversation) -> dict[str, str]:

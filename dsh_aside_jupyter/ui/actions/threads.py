@@ -32,7 +32,9 @@ async def continue_as_side(surface: Surface, pane: str) -> None:
 
 @action
 async def keep(surface: Surface, pane: str) -> None:
-    aside = await conversation_in(surface, pane, SideThread).keep()
+    thread = conversation_in(surface, pane, SideThread)
+    aside = await thread.keep()
+    aside.withholds_notebook = thread.withholds_notebook
     if pane == "root":
         surface.show(aside)
         return

@@ -1,4 +1,4 @@
-"""A magic's line: known flags first, then prose that is passed on exactly as typed."""
+"""The line of a magic or a slash command: known flags first, then prose exactly as typed."""
 
 from __future__ import annotations
 
@@ -6,13 +6,14 @@ import difflib
 import re
 from dataclasses import dataclass, field
 
-from ...errors import InputError
+from ..errors import InputError
 
 _COMMON = ["--wait", "--model", "--effort", "--no-context"]
 FLAGS = {
     "dsh": [*_COMMON, "--new", "--resume", "--context", "--export"],
     "btw": [*_COMMON, "--tools"],
-    "side": _COMMON,
+    # It always has tools. As prose, the flag would turn a --no-context after it into prose too.
+    "side": [*_COMMON, "--tools"],
 }
 _VALUES = {
     "--model": "a model's name, as in --model deepseek-v4-pro",
@@ -32,8 +33,12 @@ class Line:
     def __contains__(self, flag: str) -> bool:
         return flag in self.flags
 
+    @property
+    def names_model(self) -> bool:
+        return "--model" in self or "--effort" in self
 
-def parse(magic: str, line: str, cell: str | None = None) -> Line:
+
+def parse(magic: str, line: str, cell: str | None = None, *, sign: str = "%") -> Line:
     """`--` ends the flags, for prose that begins with one."""
     flags, rest = {}, line.strip()
     while (found := _FLAG.match(rest)) and (flag := found[1]) in (*FLAGS[magic], "--"):
@@ -51,17 +56,17 @@ def parse(magic: str, line: str, cell: str | None = None) -> Line:
             flags[flag] = ""
         rest = rest.lstrip()
     else:
-        _refuse_misspelt_context_flag(magic, rest)
+        _refuse_misspelt_context_flag(magic, rest, sign)
     body = (cell or "").strip("\r\n")
     return Line("\n".join(filter(None, [rest, body])), flags)
 
 
-def _refuse_misspelt_context_flag(magic: str, prose: str) -> None:
+def _refuse_misspelt_context_flag(magic: str, prose: str, sign: str) -> None:
     """Any other unknown flag is prose. These would send what they were typed to hold back."""
     word = re.match(r"-[\w-]+", prose)
     flags = [flag for flag in FLAGS[magic] if flag.endswith("context")]
     if word and (meant := difflib.get_close_matches(word[0].lower(), flags, 1, cutoff=0.85)):
         raise InputError(
-            f"{word[0]} is no flag of %{magic}, so nothing was sent. Did you mean {meant[0]}?"
+            f"{word[0]} is no flag of {sign}{magic}, so nothing was sent. Did you mean {meant[0]}?"
             " To ask about it, put -- before the question."
         )
