@@ -92,7 +92,8 @@ class Conversation(ABC):
         notebook, settings = self.workspace.notebook, self.workspace.settings
         if notebook and self.kind != "main":
             notebook.inspector.conceal_calling_cell()
-        if self.withholds_notebook and question.context is None:
+        is_box_clear = notebook is not None and notebook.withholding.is_on
+        if (self.withholds_notebook or is_box_clear) and question.context is None:
             question.withhold_notebook()
         wanted = settings.context if question.context is None else question.context
         capture = (
@@ -111,7 +112,11 @@ class Conversation(ABC):
         """Ask again: a message that was not sent, or the question of a turn that failed."""
         if (unsent := self.pending.get(message_id)) and unsent.is_abandoned:
             # With the same id, so that it is not doubled if the Host did get it.
-            return self.ask(unsent.question)
+            reply = self.ask(unsent.question)
+            if reply.id != message_id:
+                # The notebook has been withheld since, which is marked in the id.
+                del self.pending[message_id]
+            return reply
         notice = self.transcript.get(message_id)
         turn = self.transcript.of_turn(notice.turn) if notice else []
         asked = next((message for message in turn if message.role == "user"), None)
@@ -119,7 +124,8 @@ class Conversation(ABC):
             raise InputError("That turn has no question to ask again.")
         images = [await self.image(p.image) for p in asked.parts if isinstance(p, ImagePart)]
         withheld = any(message.id.endswith(NO_NOTEBOOK_SUFFIX) for message in turn)
-        return self.ask(Question(asked.text, images, context=not withheld, is_repeat=True))
+        context = False if withheld else None
+        return self.ask(Question(asked.text, images, context=context, is_repeat=True))
 
     async def withdraw(self, message_id: str) -> None:
         """Take back one of the `waiting` messages."""

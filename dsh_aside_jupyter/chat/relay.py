@@ -69,6 +69,6 @@ class ToolRelay:
 
         if not notebook:
             raise DshError("No notebook is connected.")
-        if not self._workspace.settings.context:
+        if notebook.withholding.is_on or not self._workspace.settings.context:
             raise _Refused("Refused: the user has turned off access to the notebook.")
         return await NotebookTools(notebook, approve).run(call["name"], call["arguments"])

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from ..host.loop import MainThread
 from ..notebook.notebook import Notebook
+from ..notebook.withholding import Withholding
 from ..probe import variables
 from .recorder import Recorder
 
@@ -25,7 +26,11 @@ if TYPE_CHECKING:
 
 @cache
 def notebook_of(shell: InteractiveShell) -> Notebook:
-    return Notebook(_notebook_path(shell), inspector_of(shell), private_files=_private_files(shell))
+    path = _notebook_path(shell)
+    withholding = Withholding(Path(shell.ipython_dir, "dsh-aside", "withheld"), path)
+    return Notebook(
+        path, inspector_of(shell), private_files=_private_files(shell), withholding=withholding
+    )
 
 
 @cache

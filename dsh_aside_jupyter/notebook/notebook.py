@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from .withholding import Withholding
 
 if TYPE_CHECKING:
     from .document import Document
@@ -22,6 +24,7 @@ class Notebook:
     stamp: str | None = None
     #: The kernel's connection file and its history, which no file tool may open.
     private_files: Sequence[Path] = ()
+    withholding: Withholding = field(default_factory=Withholding)
 
     @property
     def live_document(self) -> Document | None:
