@@ -33,8 +33,9 @@ class MaskedSecretError(Exception):
     """A change would lose, move or reveal a secret. The message is for the model."""
 
     def __init__(self, line: str) -> None:
+        self.line = line.strip()[:REACH]
         super().__init__(
-            f"Nothing was changed. In `{line.strip()[:REACH]}`, {MASK} stands for a secret that "
+            f"Nothing was changed. In `{self.line}`, {MASK} stands for a secret that "
             "you cannot see, and this change would overwrite, copy or move it. Leave that line "
             "alone, with the call or command that it is in, and edit around it. If it has to "
             "change, ask the user to change it."
