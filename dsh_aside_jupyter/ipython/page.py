@@ -35,6 +35,7 @@ class Page:
         self._short_switch_interval = ShortSwitchInterval()
         self._connected: set[str] = set()
         self._requests = PageRequests(send)
+        notebook.withholding.changed.connect(lambda is_on: send({"isWithheld": is_on}))
 
     def add(self, surface: Surface) -> None:
         def forget(_: None) -> None:
@@ -76,8 +77,11 @@ class Page:
             case {"notebook": {"path": str(path), "was": str(was), "stamp": None | str() as stamp}}:
                 self._notebook.document = self._notebook.document or Document(self._requests.ask)
                 self._notebook.stamp = stamp
-                self._note_path(was, path)
                 self._send({"hasSidebar": SIDEBAR in self.surfaces})
+                self._note_path(was, path)
+                # The metadata knows of a box that was cleared before the closed file was moved.
+                if message["notebook"].get("isWithheld") or self._notebook.withholding.is_on:
+                    self._notebook.withholding.turn(on=True)
 
     def _deliver(self, surface_id: str, action: dict[str, Any], *, is_direct: bool) -> None:
         try:
@@ -108,3 +112,4 @@ class Page:
         self._notebook.path = new
         for session in runtime.active_sessions():
             loop.spawn(session.moved(str(old)))
+        self._notebook.withholding.follow(new)

@@ -128,6 +128,7 @@ class Pane:
             "above": self.above,
             "isExcerpt": self.questions is not None,
             "hasOlder": has_older and self.questions is None,
+            "withholdsNotebook": self.conversation.withholds_notebook,
         }
 
     def _on_change(self, change: Change) -> None:

@@ -158,6 +158,8 @@ class PaneState(ConversationState):
     above: str | None
     isExcerpt: bool
     hasOlder: bool
+    #: It was opened with --no-context.
+    withholdsNotebook: bool
 
 
 class AsideEntry(TypedDict):
@@ -223,7 +225,9 @@ class SurfaceState(TypedDict):
     models: list[Model]
     keyFixes: list[Literal["restart", "store"]]
     hasNotebook: bool
-    context: bool
+    #: Whether the configuration allows notebook context, and whether the user has cleared the box.
+    allowsContext: bool
+    isWithheld: bool
     saved: str | None
 
 

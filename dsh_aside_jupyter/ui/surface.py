@@ -104,6 +104,10 @@ class Surface:
         watch(chat.rail.changed.connect(lambda _: self._on_rail_change()))
         watch(self.chat.host.models.changed.connect(lambda _: self._on_models_change()))
         watch(self.chat.host.models.described.connect(lambda _: self._on_chat_change()))
+        if notebook := chat.workspace.notebook:
+            watch(notebook.withholding.changed.connect(lambda _: self._on_chat_change()))
+        chat.workspace.settings.observe(self._on_setting_change, "context")
+        watch(lambda: chat.workspace.settings.unobserve(self._on_setting_change, "context"))
         if self.follows_notebook:
             watch(self.notebook_session.switched.connect(self.show))
         self._asides = self._models = None
@@ -160,6 +164,10 @@ class Surface:
             pane.refresh()
         self.refresh()
 
+    def _on_setting_change(self, _change: object) -> None:
+        # This is called on the thread of the cell that ran %config.
+        loop.soon(self.refresh)
+
     def _on_rail_change(self) -> None:
         self._asides = None
         record = self.chat.rail.records.get(self.drawer.id) if self.drawer else None
@@ -204,6 +212,7 @@ class Surface:
             self._asides = [aside_shape(*item) for item in self.chat.rail.listed.items() if is_chat]
         if self._models is None:
             self._models = [model_shape(each) for each in self.chat.host.models.listed]
+        notebook = self.chat.workspace.notebook
         return {
             "panes": list(self.panes),
             "drawer": self.drawer.id if self.drawer else None,
@@ -218,7 +227,8 @@ class Surface:
             "asidePrefix": self.chat.rail.id_prefix,
             "models": self._models,
             "keyFixes": self._key_fixes,
-            "hasNotebook": self.chat.workspace.notebook is not None,
-            "context": self.chat.workspace.settings.context,
+            "hasNotebook": notebook is not None,
+            "allowsContext": self.chat.workspace.settings.context,
+            "isWithheld": notebook is not None and notebook.withholding.is_on,
             "saved": self.saved,
         }

@@ -4,7 +4,7 @@ import type { Cell, ICodeCellModel } from "@jupyterlab/cells";
 import { computed, effect } from "@preact/signals";
 import { interruptDraft, readDraft } from "../ui/drafts";
 import { ROOT } from "../ui/protocol";
-import { nonce, type Store } from "../ui/store";
+import type { Store } from "../ui/store";
 import { t } from "../ui/strings";
 import { type Ask, explain, failureOf } from "./cell-buttons";
 import { selectedIn } from "./cell-text";
@@ -62,7 +62,7 @@ export class Asking {
       this.inSidebar(link, async (store) => {
         const { id, opened } = store.openDraft(anchor, images);
         await opened;
-        if (question) await store.act("send", { pane: id, text: question, request: nonce() });
+        if (question) await store.ask(id, question);
       });
   }
 

@@ -20,6 +20,7 @@ type FromKernel = Partial<{
   reveal: string;
   focus: boolean;
   hasSidebar: boolean;
+  isWithheld: boolean;
 }> &
   Partial<{ request: string; page: string }>;
 
@@ -153,8 +154,9 @@ export class Link {
   private introduction(): object {
     const was = this.path;
     this.path = this.panel.context.path;
-    const stamp = this.panel.model?.getMetadata(STAMP)?.chat;
-    return { was, path: this.path, stamp: typeof stamp === "string" ? stamp : null };
+    const { chat, context } = this.panel.model?.getMetadata(STAMP) ?? {};
+    const stamp = typeof chat === "string" ? chat : null;
+    return { was, path: this.path, stamp, isWithheld: context === false };
   }
 
   /** Frames are lost while the socket is down. */
@@ -163,11 +165,12 @@ export class Link {
   }
 
   private async receive(message: FromKernel): Promise<void> {
-    const { to, frame, reveal, focus, hasSidebar, request, page } = message;
+    const { to, frame, reveal, focus, hasSidebar, isWithheld, request, page } = message;
     this.becomeReady();
     if (frame && this.kernel) acknowledgeFrame(this.kernel);
     if (to && frame) this.stores.get(to)?.receive(frame);
     if (hasSidebar) this.useSidebar();
+    if (isWithheld !== undefined) this.note("context", isWithheld ? false : undefined);
     if (reveal) this.reveal(reveal, Boolean(focus) && !this.runsSeveralCells);
     if (request && page === this.page) await this.serve(request, message as DocumentRequest);
   }
@@ -190,7 +193,17 @@ export class Link {
     const { chat, chatExists, chatStatus } = this.sidebar.value?.surface.value ?? {};
     if (!model || !chat || chatStatus === "connecting" || chatStatus === "offline") return;
     const stamped = model.getMetadata(STAMP)?.chat;
-    if (stamped !== chat && (chatExists || stamped)) model.setMetadata(STAMP, { chat });
+    if (stamped !== chat && (chatExists || stamped)) this.note("chat", chat);
+  }
+
+  /** Set or, with no `value`, remove one entry of our part of the notebook's metadata. */
+  private note(name: string, value?: string | boolean): void {
+    const { model } = this.panel;
+    const { [name]: before, ...others } = model?.getMetadata(STAMP) ?? {};
+    if (before === value) return;
+    const entries = value === undefined ? others : { ...others, [name]: value };
+    if (Object.keys(entries).length > 0) model?.setMetadata(STAMP, entries);
+    else model?.deleteMetadata(STAMP);
   }
 
   private endStores(): void {

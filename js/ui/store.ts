@@ -33,6 +33,7 @@ const DRAFT_PANE: PaneState = {
   above: null,
   isExcerpt: false,
   hasOlder: false,
+  withholdsNotebook: false,
 };
 
 export class Pane {
@@ -72,6 +73,8 @@ export class Store {
 
   /** What the user has just done to the drawer, shown without waiting for the kernel. */
   private readonly localDrawer = signal<{ id: string | null } | null>(null);
+  /** Likewise for the Notebook box. */
+  private readonly localBox = signal<{ pane: string; context: boolean } | null>(null);
   private readonly panes = new Map<string, Pane>();
   private readonly unanswered = new Map<string, Unanswered>();
   private frame: number | undefined;
@@ -159,6 +162,30 @@ export class Store {
       };
       attempt();
     });
+  }
+
+  /** What the Notebook box of this pane shows. */
+  seesNotebook(pane: string): boolean {
+    const { allowsContext = false, isWithheld } = this.surface.value ?? {};
+    const local = this.localBox.value;
+    const isOwn = this.pane(pane).state.value.withholdsNotebook && local?.pane !== pane;
+    return allowsContext && !isOwn && (local ? local.context : !isWithheld);
+  }
+
+  async chooseContext(pane: string, context: boolean): Promise<void> {
+    const local = { pane, context };
+    this.localBox.value = local;
+    try {
+      await this.act("choose_context", local);
+    } finally {
+      if (this.localBox.value === local) this.localBox.value = null;
+    }
+  }
+
+  /** It says what the box shows, in case the kernel has not yet heard that it was cleared. */
+  ask<Result = void>(pane: string, text: string, images: Upload[] = []): Promise<Result> {
+    const context = this.seesNotebook(pane);
+    return this.act("send", { pane, text, request: nonce(), images, context });
   }
 
   /** Returns the draft's id at once, and a promise that the kernel has it. */

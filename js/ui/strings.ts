@@ -131,6 +131,14 @@ const STRINGS = {
   "danger-full-access": ["Full access", "完全访问"],
   readOnly: ["read-only", "只读"],
   notebookContext: ["Notebook context", "笔记本上下文"],
+  notebookBox: [
+    "Clear this to keep the notebook out of every question that you ask from it.",
+    "取消勾选后，从此笔记本提出的所有问题都不会附带笔记本内容。",
+  ],
+  contextOff: [
+    "DshAside.context is False, so the notebook is never sent.",
+    "DshAside.context 为 False，因此不会发送笔记本内容。",
+  ],
   notebook: ["Notebook", "笔记本"],
   commands: ["Commands", "命令"],
   completions: ["Completions", "补全"],

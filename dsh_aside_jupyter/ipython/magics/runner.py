@@ -93,7 +93,8 @@ class Runner:
         self._presenter.show_side(thread, question, wait="--wait" in line)
 
     def _preview(self, line: Line) -> None:
-        if "--no-context" in line or not DshAside.instance().context:
+        is_box_clear = self._notebook.withholding.is_on
+        if "--no-context" in line or is_box_clear or not DshAside.instance().context:
             print("Notebook context is off: nothing would be attached.")
             return
         chat = runtime.notebook_session().chat

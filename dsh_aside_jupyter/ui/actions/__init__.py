@@ -7,11 +7,11 @@ surface, so a page cannot reach another notebook's session.
 from typing import Any
 
 from ..surface import Surface
-from . import asides, chats, composing, setup, threads, turns
+from . import asides, chats, composing, notebook, setup, threads, turns
 from .registry import ACTIONS
 
 # Importing a module registers its actions.
-__all__ = ["asides", "chats", "composing", "receive", "setup", "threads", "turns"]
+__all__ = ["asides", "chats", "composing", "notebook", "receive", "setup", "threads", "turns"]
 
 
 def receive(surface: Surface, action: dict[str, Any]) -> None:

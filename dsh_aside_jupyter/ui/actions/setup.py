@@ -98,4 +98,4 @@ async def _carry_on(surface: Surface, route: Route | None) -> None:
         unsent = [key for key, each in pending.items() if isinstance(each.error, NoModelError)]
         shown = [key for key in unsent if pane.questions is None or key in pane.questions]
         if shown:
-            await pane.conversation.retry(shown[-1])
+            pane.include((await pane.conversation.retry(shown[-1])).id)

@@ -2,7 +2,7 @@ import { useEffect, useLayoutEffect, useReducer, useRef, useState } from "preact
 import { readDraft, watchDraft, writeDraft } from "../drafts";
 import { useEnvironment } from "../environment";
 import type { Upload } from "../protocol";
-import { nonce, type Pane } from "../store";
+import type { Pane } from "../store";
 import { t } from "../strings";
 import { download, fitsInMessage, MAX_IMAGE_MEGABYTES, MAX_QUESTION, readImage } from "../transfer";
 import { useCompletions } from "./completions";
@@ -38,7 +38,6 @@ export function Composer({ pane, onEscape }: { pane: Pane; onEscape?: () => void
   const isSending = useRef(false);
   const [caret, setCaret] = useState(0);
   const [images, setImages] = useState<Upload[]>([]);
-  const [context, setContext] = useState<boolean>();
 
   const type = (next: string, at = next.length) => {
     writeDraft(key, next);
@@ -67,8 +66,7 @@ export function Composer({ pane, onEscape }: { pane: Pane; onEscape?: () => void
       return say(t("tooLong", MAX_QUESTION.toLocaleString()), { isError: true });
     isSending.current = true;
     try {
-      const request = { pane: pane.id, text: typed, request: nonce(), images, context };
-      const sent = await store.act<Sent | null>("send", request);
+      const sent = await store.ask<Sent | null>(pane.id, typed, images);
       // Only now, and only what was sent: until the kernel has it, this is the one copy.
       const now = readDraft(key);
       if (now.startsWith(typed)) writeDraft(key, now.slice(typed.length));
@@ -153,12 +151,15 @@ export function Composer({ pane, onEscape }: { pane: Pane; onEscape?: () => void
       <div class="dsh-toolbar">
         <Pickers pane={pane} />
         {surface?.hasNotebook && (
-          <label class="dsh-toggle" title={t("notebookContext")}>
+          <label class="dsh-toggle" title={t(surface.allowsContext ? "notebookBox" : "contextOff")}>
             <input
               type="checkbox"
               aria-label={t("notebookContext")}
-              checked={context ?? surface.context}
-              onChange={({ currentTarget }) => setContext(currentTarget.checked)}
+              checked={store.seesNotebook(pane.id)}
+              disabled={!surface.allowsContext}
+              onChange={({ currentTarget }) =>
+                attempt(store.chooseContext(pane.id, currentTarget.checked))
+              }
             />
             {t("notebook")}
           </label>
