@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from IPython.display import display
 
 from ..host import loop
-from ..ui.saved import SIDE_THREAD, bundle, saved_form
+from ..ui.saved import SHARED, SIDE_THREAD, bundle, saved_form
 from ..ui.surface import Surface
 from .bridge import Bridge
 from .page import SIDEBAR
@@ -81,12 +81,17 @@ class Output:
     def _attach(self) -> None:
         self._surface.is_transient = True
         self._bridge.page.add(self._surface)
+        if self._widget:
+            sharing = self._bridge.page.sharing
+            self._widget._sharing_reported.connect(lambda said: sharing.report(is_shared=said))
         # For a page that has not yet heard that this kernel can be reached.
         self._bridge.send({"ready": True})
 
     def _watch(self) -> None:
         self._surface.changed.connect(lambda _: self._save())
         self._surface.closed.connect(lambda _: self._clear())
+        disconnect = self._bridge.page.sharing.changed.connect(lambda _: self._save())
+        self._surface.closed.connect(lambda _: disconnect())
         self._save()
 
     def _bundle(self) -> dict[str, Any]:
@@ -96,8 +101,16 @@ class Output:
             data[_WIDGET_VIEW] = view
         return data
 
+    def _saved_form(self) -> str | None:
+        markdown, bridge = saved_form(self._surface), self._bridge
+        if markdown is None or self._surface.root.conversation.kind != "btw":
+            return markdown
+        # Whatever has once been in a shared notebook stays in its store, even after Esc.
+        is_shared = bridge.page.sharing.may_be_shared(awaits_report=bridge.has_extension)
+        return SHARED if is_shared else markdown
+
     def _save(self) -> None:
-        markdown = None if self._surface.is_closed else saved_form(self._surface)
+        markdown = None if self._surface.is_closed else self._saved_form()
         if markdown is None or markdown == self._markdown:
             return
         self._markdown = self._surface.saved = markdown

@@ -13,6 +13,7 @@ from ..notebook.document import Document
 from ..notebook.notebook import Notebook
 from ..ui.requests import PageRequests
 from . import runtime
+from .sharing import Sharing
 from .switch_interval import ShortSwitchInterval
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ class Page:
         sidebar_opened: loop.Signal[None],
     ) -> None:
         self.surfaces: dict[str, Surface] = {}
+        self.sharing = Sharing()
         self._send = send
         self._sidebar_opened = sidebar_opened
         self._notebook = notebook
@@ -77,6 +79,7 @@ class Page:
             case {"notebook": {"path": str(path), "was": str(was), "stamp": None | str() as stamp}}:
                 self._notebook.document = self._notebook.document or Document(self._requests.ask)
                 self._notebook.stamp = stamp
+                self.sharing.report(is_shared=bool(message["notebook"].get("isShared")))
                 self._send({"hasSidebar": SIDEBAR in self.surfaces})
                 self._note_path(was, path)
                 # The metadata knows of a box that was cleared before the closed file was moved.

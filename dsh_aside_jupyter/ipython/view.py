@@ -58,6 +58,8 @@ class SurfaceView(anywidget.AnyWidget):
             layout=Bundle.shared().layout,
         )
         self._surface = surface
+        #: The page has said whether the notebook is shared through jupyter-collaboration.
+        self._sharing_reported = loop.Signal[bool]()
         self.on_msg(self._on_message)
         loop.soon(self._attach)
 
@@ -76,6 +78,8 @@ class SurfaceView(anywidget.AnyWidget):
 
     def _on_message(self, _widget: object, action: Any, _buffers: object) -> None:
         if isinstance(action, dict):
+            if isinstance(is_shared := action.get("isShared"), bool):
+                loop.soon(self._sharing_reported.emit, is_shared)
             loop.soon(receive, self._surface, action)
 
 

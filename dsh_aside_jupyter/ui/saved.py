@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 LIVE_CHAT = "*A DSH chat. It is kept by the Host, not in this file: run the cell to see it.*"
 SIDE_THREAD = "*A side thread. It is never saved.*"
+SHARED = "*A side answer. It is not saved in a shared notebook: Keep as aside keeps it.*"
 KEPT = "*Kept as an aside of this notebook's chat.*"
 
 

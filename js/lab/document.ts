@@ -3,8 +3,6 @@
 import type { Cell, ICellModel, ICodeCellModel } from "@jupyterlab/cells";
 import { NotebookActions, type NotebookPanel } from "@jupyterlab/notebook";
 
-export const OUR_OUTPUT = "application/vnd.dsh-aside+json";
-
 export type DocumentRequest =
   | { op: "cells" | "nearby" }
   | { op: "cell"; id: string }

@@ -156,7 +156,8 @@ export class Link {
     this.path = this.panel.context.path;
     const { chat, context } = this.panel.model?.getMetadata(STAMP) ?? {};
     const stamp = typeof chat === "string" ? chat : null;
-    return { was, path: this.path, stamp, isWithheld: context === false };
+    const isShared = Boolean(this.panel.context.model.collaborative);
+    return { was, path: this.path, stamp, isWithheld: context === false, isShared };
   }
 
   /** Frames are lost while the socket is down. */

@@ -3,9 +3,9 @@ import { type IRenderMime, MimeModel } from "@jupyterlab/rendermime";
 import { PanelLayout, Widget } from "@lumino/widgets";
 import { computed, effect, signal } from "@preact/signals";
 import { ROOT } from "../ui/protocol";
+import { OUR_OUTPUT, savedOf, withSaved } from "../ui/saved-output";
 import type { Store } from "../ui/store";
 import { t } from "../ui/strings";
-import { OUR_OUTPUT } from "./document";
 import { frontEndOf } from "./front-end";
 import { type Link, SIDEBAR } from "./link";
 
@@ -117,15 +117,12 @@ export class Output extends Widget implements IRenderMime.IRenderer {
     return renderer;
   }
 
-  /** After a reload, the kernel's own updates no longer find the output. */
   private keepSaved(store?: Store): void {
     const model = this.model.peek();
     if (!model || !store || this.referred.surface === SIDEBAR) return;
-    const saved = store.life.value === "closed" ? "" : store.surface.value?.saved;
-    if (typeof saved !== "string" || saved === model.data["text/markdown"]) return;
-    const data = saved
-      ? { ...model.data, "text/markdown": saved, "text/plain": saved }
-      : { "text/plain": "" };
+    const saved = savedOf(store);
+    const data = saved !== undefined && withSaved(model.data, saved);
+    if (!data) return;
     // Not from within the effect, since this draws the output again.
     queueMicrotask(() => this.isDisposed || model.setData({ data }));
   }

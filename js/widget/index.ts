@@ -1,11 +1,14 @@
 /** The interface as an anywidget. It works with nothing of JupyterLab's, and better with it. */
 
+import { computed, effect } from "@preact/signals";
 import { acknowledgeFrame, sendControl } from "../kernel/control";
 import { announcesRestart, isRestarting } from "../kernel/restarts";
 import { mount } from "../ui/mount";
 import { type Frame, ROOT } from "../ui/protocol";
+import { savedOf } from "../ui/saved-output";
 import { Store } from "../ui/store";
 import type { Model, View } from "./model";
+import { saveInNotebook } from "./notebook";
 
 /** Moving a cell, or updating its output, removes a view and soon adds another. */
 const REMOUNT_MS = 1500;
@@ -16,15 +19,21 @@ function connect(model: Model): Store {
   const to = model.get("_surface_id");
   const kernel = model.get("_has_bridge") ? model.widget_manager.kernel : undefined;
   // Only a surface that has answered proves that the bridge is there, and not a saved widget.
-  const store: Store = new Store(
-    (action) =>
-      kernel && store.life.peek() === "live"
-        ? sendControl(kernel, { to, action })
-        : model.send(action),
-    false,
-  );
+  const store: Store = new Store((action) => {
+    const isShared = Boolean(model.widget_manager.context?.model?.collaborative);
+    if (kernel && store.life.peek() === "live") sendControl(kernel, { to, action });
+    else model.send(action.type === "sync" ? { ...action, isShared } : action);
+  }, false);
   kernel?.statusChanged.connect((_, status) => isRestarting(status) && store.end());
   kernel?.iopubMessage.connect((_, message) => announcesRestart(message) && store.end());
+  const saved = computed(() => savedOf(store));
+  effect(() => {
+    const notebook = model.widget_manager.context?.model;
+    const markdown = saved.value;
+    // Not from within the effect, since this draws the output again.
+    if (notebook && markdown !== undefined)
+      queueMicrotask(() => notebook.isDisposed || saveInNotebook(notebook, to, markdown));
+  });
   return store;
 }
 

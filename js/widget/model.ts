@@ -1,3 +1,4 @@
+import type { INotebookModel } from "@jupyterlab/notebook";
 import type { Kernel } from "@jupyterlab/services";
 
 /** What we use of anywidget's model. */
@@ -8,8 +9,9 @@ export interface Model {
   send(message: object): void;
   widget_manager: {
     get_model(id: string): Promise<Model>;
-    /** Only JupyterLab and Notebook have it. */
+    /** Only JupyterLab and Notebook have these. */
     kernel?: Kernel.IKernelConnection | null;
+    context?: { model: INotebookModel | null };
   };
 }
 
