@@ -7,6 +7,8 @@ from typing import Any, Literal, TypedDict
 
 #: The id of the pane that a surface is about.
 ROOT = "root"
+#: What a model is shown in place of a secret. A test holds it equal to the masker's own.
+MASK = "[masked]"
 
 Status = Literal["connecting", "offline", "setup", "idle", "running", "waiting", "closed"]
 

@@ -2,7 +2,9 @@ import type { Cell } from "@jupyterlab/cells";
 import { PathExt } from "@jupyterlab/coreutils";
 import type { NotebookPanel } from "@jupyterlab/notebook";
 import type { FrontEnd } from "../ui/environment";
-import { bringIntoView, insertCell, isQuestion, replaceSource } from "./document";
+import { bringIntoView, cellById, insertCell, isQuestion, replaceSource } from "./document";
+
+const isEditable = ({ model }: Cell) => model.getMetadata("editable") !== false;
 
 /** `here` is the cell that the answer belongs to, if it belongs to one. */
 export function frontEndOf(
@@ -29,15 +31,27 @@ export function frontEndOf(
       notebook.deselectAll();
       if (notebook.activeCell) bringIntoView(panel, notebook.activeCell);
     },
-    replaceCell(source, kind) {
+    cellToReplace(kind) {
       const start = current();
       const upwards = start ? notebook.widgets.slice(0, notebook.widgets.indexOf(start) + 1) : [];
       // Under a question, the cell that is meant is the one above it.
       const cell = upwards.findLast((each) => !isQuestion(each));
-      if (cell?.model.type !== kind || cell.model.getMetadata("editable") === false) return false;
-      replaceSource(cell, source);
-      bringIntoView(panel, cell);
-      return true;
+      if (cell?.model.type !== kind || !isEditable(cell)) return undefined;
+      const { id, sharedModel } = cell.model;
+      const source = sharedModel.getSource();
+      const replace = (next: string) => {
+        // By its id, since moving a cell makes a new one.
+        const now = panel.isDisposed ? undefined : cellById(panel, id);
+        if (now?.model.type !== kind || !isEditable(now)) return false;
+        const present = now.model.sharedModel.getSource();
+        // The second click of a double click finds its work done.
+        if (present === next) return true;
+        if (present !== source) return false;
+        replaceSource(now, next);
+        bringIntoView(panel, now);
+        return true;
+      };
+      return { source, replace };
     },
   };
 }

@@ -5,13 +5,20 @@ import type { Store } from "./store";
 
 export type CellKind = "code" | "markdown";
 
+/** A cell, as it was when the user chose to replace it. */
+export interface Target {
+  source: string;
+  /** False if the cell has been edited, locked or deleted since. */
+  replace(source: string): boolean;
+}
+
 /** What only some front ends can do. */
 export interface FrontEnd {
   /** True where no key can reach a notebook, and so every key may reach the application. */
   isBesideNotebook?: boolean;
   insertCell?(source: string, kind: CellKind): void;
-  /** False if there is no cell of that kind to replace. */
-  replaceCell?(source: string, kind: CellKind): boolean;
+  /** Nothing if there is no cell of that kind to replace. */
+  cellToReplace?(kind: CellKind): Target | undefined;
   /** Make `link` open a file, if that can be done. A relative path is from the notebook's folder. */
   linkToFile?(link: HTMLAnchorElement, path: string, line?: number): Promise<boolean>;
   /** Bring a composer of the main chat into view. */

@@ -98,6 +98,18 @@ const STRINGS = {
     "That cell is of another kind, or is not editable.",
     "该单元格类型不同，或不可编辑。",
   ],
+  cellChanged: [
+    "The cell changed meanwhile, so it was not replaced.",
+    "单元格在此期间已被改动，因此未替换。",
+  ],
+  holdsMask: [
+    "The code has {} where a secret was hidden. Fill that in before you run it.",
+    "代码中的 {} 是被隐藏的机密，请在运行前填好。",
+  ],
+  tooLongToRestore: [
+    "The cell was not changed. The code has {} for a secret, and the cell is too long to search for it.",
+    "单元格未改动。代码中的 {} 代表机密，而单元格过长，无法查找。",
+  ],
   copiedInstead: [
     "This front end cannot insert cells, so the code was copied.",
     "此前端无法插入单元格，代码已复制。",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ...errors import InputError
 from ...notebook.notebook import Notebook
+from ...probe.masking import MASK, MaskedSecretError
 from ..surface import Surface
 from .registry import action
 
@@ -14,6 +15,19 @@ async def choose_context(surface: Surface, pane: str, context: bool) -> None:
     if context:
         surface.pane(pane).conversation.withholds_notebook = False
     _notebook_of(surface).withholding.turn(on=not context)
+
+
+@action
+async def restore_secrets(surface: Surface, proposed: str, original: str) -> str:
+    """A model's rewrite of a cell's source, with the secrets that it saw masked put back."""
+    try:
+        return _notebook_of(surface).inspector.masker().restore(proposed, original)
+    except MaskedSecretError as error:
+        raise InputError(
+            f"The cell was not changed. In `{error.line}`, {MASK} stands for a secret that the"
+            " model could not see, and this code would overwrite, copy or move it. Edit the cell"
+            " by hand."
+        ) from None
 
 
 def _notebook_of(surface: Surface) -> Notebook:
