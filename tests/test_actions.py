@@ -55,7 +55,7 @@ def test_malformed_and_repeated_actions(act, model):
     for content in ({}, {"to": 1}, {"to": "nope", "action": {}}, {"notebook": 3}, {"reply": "x"}):
         act.kernel.control(content)
     assert "different versions" in act("__init__")["error"]
-    assert act("store_key", key=["sk-SECRET"]) == {
+    assert act("add_provider", provider="openai", key=["sk-SECRET"]) == {
         "error": "Invalid key: Input should be a valid string."
     }
     html = [{"mediaType": "text/html"}]

@@ -30,7 +30,7 @@ class Page:
         sidebar_opened: loop.Signal[None],
     ) -> None:
         self.surfaces: dict[str, Surface] = {}
-        self.sharing = Sharing()
+        self.sharing = Sharing(has_file=notebook.path is not None)
         self._send = send
         self._sidebar_opened = sidebar_opened
         self._notebook = notebook

@@ -15,8 +15,9 @@ _STORE = ".jupyter_ystore.db"
 class Sharing:
     """Only a page knows. Until one has said, we go by what the kernel can see of its server."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, has_file: bool) -> None:
         self.changed = Signal[None]()
+        self._has_file = has_file
         self._reported: bool | None = None
 
     def report(self, *, is_shared: bool) -> None:
@@ -28,14 +29,15 @@ class Sharing:
         """With `awaits_report`, a page is certain to say so soon."""
         if self._reported is not None:
             return self._reported
-        return awaits_report or self._has_signs
+        # A console has no file, and the output is the only place where it can show an answer.
+        return awaits_report or (self._has_file and self._has_signs)
 
     @cached_property
     def _has_signs(self) -> bool:
         if importlib.util.find_spec("jupyter_server_ydoc"):
             return True
         # The server may have an environment of its own. Its store is where it was started.
-        return any(os.path.exists(folder / _STORE) for folder in _folders_of_ancestors())
+        return any(os.access(folder / _STORE, os.F_OK) for folder in _folders_of_ancestors())
 
 
 def _folders_of_ancestors() -> list[Path]:

@@ -21,8 +21,7 @@ class Withholding:
         self.changed = Signal[bool]()
         self._folder = folder
         self._marker = self._marker_of(notebook)
-        # Unlike Path.exists, this does not raise for a folder that cannot be read.
-        self.is_on = self._marker is not None and os.path.exists(self._marker)
+        self.is_on = self._marker is not None and _exists(self._marker)
 
     def turn(self, *, on: bool) -> None:
         """It takes effect even if it cannot be remembered."""
@@ -42,8 +41,13 @@ class Withholding:
         return self._folder / hashlib.sha256(os.fsencode(notebook)).hexdigest()[:32]
 
 
+def _exists(marker: Path) -> bool:
+    # Path.exists would raise in the user's cell for a folder that cannot be read.
+    return os.access(marker, os.F_OK)
+
+
 def _remember(marker: Path | None, is_on: bool) -> None:
-    if not marker or os.path.exists(marker) == is_on:
+    if not marker or _exists(marker) == is_on:
         return
     try:
         if is_on:

@@ -15,14 +15,18 @@ const REMOUNT_MS = 1500;
 
 const surfaces = new Map<string, { store: Store; views: number }>();
 
+/** Nothing where this is JupyterLab and the notebook's model is out of reach. */
+function isShared({ widget_manager: { kernel, context } }: Model): boolean | undefined {
+  return kernel && !context?.model ? undefined : Boolean(context?.model?.collaborative);
+}
+
 function connect(model: Model): Store {
   const to = model.get("_surface_id");
   const kernel = model.get("_has_bridge") ? model.widget_manager.kernel : undefined;
   // Only a surface that has answered proves that the bridge is there, and not a saved widget.
   const store: Store = new Store((action) => {
-    const isShared = Boolean(model.widget_manager.context?.model?.collaborative);
     if (kernel && store.life.peek() === "live") sendControl(kernel, { to, action });
-    else model.send(action.type === "sync" ? { ...action, isShared } : action);
+    else model.send(action.type === "sync" ? { ...action, isShared: isShared(model) } : action);
   }, false);
   kernel?.statusChanged.connect((_, status) => isRestarting(status) && store.end());
   kernel?.iopubMessage.connect((_, message) => announcesRestart(message) && store.end());
