@@ -192,6 +192,7 @@ def test_files_that_the_agent_names_open_at_their_line(open_lab, model, tmp_path
         f" [outside]({tmp_path}/outside.py) [above](../../a.py) [no scheme](//example.com/a.py)"
     )
     view = log(lab.open_sidebar())
+    lab.sidebar.get_by_label("Tools", exact=True).select_option("standard")
     send(lab.sidebar, "Where?")
     names = ["report.txt", "a.py", "b 100%.py", "结果.txt"]
     expect(view.get_by_role("link")).to_have_text(names)

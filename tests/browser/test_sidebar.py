@@ -58,7 +58,7 @@ def test_it_follows_the_notebook_through_reloads_restarts_moves_and_copies(open_
     lab.page.wait_for_timeout(500)
     send(sidebar, "Read it")
     assert model.request("This is the open notebook")
-    assert "Its file is renamed.ipynb" in model.request("Read it").tail
+    assert "The notebook is renamed.ipynb." in model.request("Read it").tail
     lab.restart_kernel()
     expect(log(sidebar)).to_contain_text("ORIGINAL-CHAT")
     lab.save()

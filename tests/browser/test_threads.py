@@ -15,7 +15,7 @@ def test_the_card(open_lab, model, on):
     lab = open_lab(f"{LOAD}\nkept_back = 1", "%btw --no-context why is this slow?", "x = 1", on=on)
     model.reply(Fail(401))
     btw = card(lab.run(0, 1))
-    expect(btw).to_contain_text("rejected the API key")
+    expect(btw).to_contain_text("DeepSeek (401): scripted failure. Replace its key")
     model.reply(gate := Gate(), "\n\n".join(f"Line {n}" for n in range(60)))
     expect(button(btw, "Close")).to_have_text("[Esc]")
     button(btw, "Retry").click()
@@ -23,7 +23,7 @@ def test_the_card(open_lab, model, on):
     expect(button(btw, "Close")).to_be_visible()
     gate.open()
     expect(btw).to_contain_text("cached")
-    expect(btw).not_to_contain_text("rejected")
+    expect(btw).not_to_contain_text("401")
     assert "kept_back" not in model.requests[-1]
     until(lambda: "Line 59" in lab.save().cells[1].outputs[0].data["text/markdown"])
 

@@ -57,7 +57,9 @@ export function AskButton({ log }: { log: { current: HTMLElement | null } }) {
 
   if (!offer) return null;
   const ask = () => {
-    attempt(store.openDraft(offer.anchor).opened);
+    // The browser reports a change of selection late, so quick keys can outrun the offer.
+    const { anchor } = (log.current && offerIn(log.current)) ?? offer;
+    attempt(store.openDraft(anchor).opened);
     getSelection()?.removeAllRanges();
     setOffer(undefined);
   };

@@ -70,7 +70,7 @@ export function Composer({ pane, onEscape }: { pane: Pane; onEscape?: () => void
       // Only now, and only what was sent: until the kernel has it, this is the one copy.
       const now = readDraft(key);
       if (now.startsWith(typed)) writeDraft(key, now.slice(typed.length));
-      setImages([]);
+      setImages((now) => now.filter((image) => !images.includes(image)));
       pane.sent.value++;
       if (sent?.markdown) download(title || kind, sent.markdown);
       if (sent?.said) say(sent.said);
@@ -97,10 +97,10 @@ export function Composer({ pane, onEscape }: { pane: Pane; onEscape?: () => void
     event.stopPropagation();
     const isTooLarge = [...files].some((file) => file.size > MAX_IMAGE_MEGABYTES * 1e6);
     const read = isTooLarge ? [undefined] : await Promise.all([...files].map(readImage));
-    const all = [...images, ...read.filter((image) => image !== undefined)];
-    if (read.includes(undefined) || !fitsInMessage(all))
+    const added = read.filter((image) => image !== undefined);
+    if (read.includes(undefined) || !fitsInMessage([...images, ...added]))
       say(t("badImages", MAX_IMAGE_MEGABYTES), { isError: true });
-    else setImages(all);
+    else setImages((now) => [...now, ...added]);
   };
 
   return (
