@@ -38,6 +38,7 @@ _OFFERED = {
     "btw": [],
 }
 _COMPLETIONS = 30
+_MODEL = "/model "
 
 
 @action
@@ -64,6 +65,8 @@ async def send(
 async def complete(surface: Surface, pane: str, word: str) -> list[Completion]:
     """What a word that starts with `/` or `@` may become."""
     conversation = surface.pane(pane).conversation
+    if word.startswith(_MODEL):
+        return _models(surface, word.removeprefix(_MODEL))
     if word.startswith("/"):
         options = await _commands(conversation)
     else:
@@ -132,6 +135,15 @@ async def _commands(conversation: Conversation) -> dict[str, str]:
         for each in await conversation.commands() + await conversation.skills():
             commands.setdefault(f"/{each['name']}", each["description"])
     return commands
+
+
+def _models(surface: Surface, typed: str) -> list[Completion]:
+    """A search, since one provider can have hundreds. A whole name is left to be sent."""
+    listed = surface.chat.host.models.listed
+    if any(typed in (each.route.key, each.model.id) for each in listed):
+        return []
+    found = [e for e in listed if typed.casefold() in f"{e.route.key} {e.model.name}".casefold()]
+    return [{"text": _MODEL + e.route.key, "detail": e.model.name} for e in found[:_COMPLETIONS]]
 
 
 def _mentions(surface: Surface, start: str) -> dict[str, str]:

@@ -4,8 +4,8 @@ import type { Completion } from "../protocol";
 import type { Pane } from "../store";
 import { t } from "../strings";
 
-/** A command at the very start, or a mention anywhere. */
-const WORD = /^\/[a-z-]*$|(?<![\w@])@[^\s@]*$/;
+/** A command at the very start, the name after /model, or a mention anywhere. */
+const WORD = /^\/[a-z-]*$|^\/model \S*$|(?<![\w@])@[^\s@]*$/;
 
 /** The completions of the word that ends `beforeCaret`. */
 export function useCompletions(

@@ -10,6 +10,17 @@ interface FormProps {
   children: ComponentChildren;
 }
 
+/** A ref for what appears in answer to a click, often below the edge of a scrolling sheet. */
+export const reveal = (element: HTMLElement | null): void =>
+  element?.scrollIntoView({ block: "nearest" });
+
+/** By the second click of a double click, another button may be under the pointer. */
+export function ignoreSecondClick(event: MouseEvent): void {
+  if (event.detail < 2 || !(event.target as Element).closest("button")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
 /** Shows its own progress and error, keeps what was typed, and is submitted once at a time. */
 export function Form({ submit, progress, children }: FormProps) {
   const [error, setError] = useState("");
@@ -21,7 +32,7 @@ export function Form({ submit, progress, children }: FormProps) {
     setError("");
     const fields = Object.fromEntries(new FormData(event.currentTarget as HTMLFormElement));
     submit(fields as Record<string, string>)
-      .catch((failure) => setError(failure.message))
+      .catch((failure) => setError(failure.message || t("notConnected")))
       .finally(() => {
         isBusy.value = false;
       });
@@ -30,12 +41,12 @@ export function Form({ submit, progress, children }: FormProps) {
     <form class="dsh-form" aria-busy={isBusy.value} onSubmit={onSubmit}>
       {children}
       {isBusy.value && progress && (
-        <p class="dsh-note" role="status">
+        <p ref={reveal} class="dsh-note dsh-busy" role="status">
           {progress}
         </p>
       )}
       {error && (
-        <p class="dsh-problem" role="alert">
+        <p ref={reveal} class="dsh-problem" role="alert">
           {error}
         </p>
       )}

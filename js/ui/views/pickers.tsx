@@ -33,7 +33,12 @@ function Picker({ label, value, options, pick }: PickerProps) {
     attempt(picked);
   };
   return (
-    <select aria-label={label} title={label} value={value} onChange={onChange}>
+    <select
+      aria-label={label}
+      title={`${label}: ${all.find((option) => option.value === value)?.text}`}
+      value={value}
+      onChange={onChange}
+    >
       {views()}
       {groups.map((group) => (
         <optgroup key={group} label={group}>

@@ -1,4 +1,4 @@
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { useEnvironment } from "../environment";
 import type { Provider } from "../protocol";
 import { t } from "../strings";
@@ -13,6 +13,11 @@ export function Providers({ done }: { done?: () => void }) {
   const [providers, setProviders] = useState<Provider[]>([]);
   const [chosenId, setChosenId] = useState(FIRST);
   const [search, setSearch] = useState("");
+  const [replacements, setReplacements] = useState(0);
+  const root = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    if (replacements) root.current?.querySelector<HTMLElement>("[name=key]")?.focus();
+  }, [replacements]);
   const models = store.surface.value?.models ?? [];
   const load = () => attempt(store.act<Provider[]>("list_providers").then(setProviders));
   useEffect(() => void load(), [models]);
@@ -33,16 +38,27 @@ export function Providers({ done }: { done?: () => void }) {
     setChosenId(matching(text)[0]?.id ?? "");
   };
 
+  const replaceKey = (id: string) => {
+    setSearch("");
+    setChosenId(id);
+    setReplacements(replacements + 1);
+  };
+  const remove = async (id: string, name: string) => {
+    await store.act("remove_provider", { provider: id });
+    say(t("providerRemoved", name));
+    await load();
+  };
+
   return (
-    <div class="dsh-providers">
+    <div ref={root} class="dsh-providers">
       {providers
         .filter(({ isAdded }) => isAdded)
         .map(({ id, name, isRemovable }) => {
           const own = models.filter(({ providerId }) => providerId === id);
           return (
-            <div key={id} class="dsh-actions">
+            <div key={id} class="dsh-actions dsh-added">
               <span>
-                {name}:{" "}
+                <strong>{name}</strong>{" "}
                 <span class="dsh-note">
                   {own.length > 3
                     ? t("modelCount", own.length)
@@ -52,7 +68,7 @@ export function Providers({ done }: { done?: () => void }) {
               <button
                 type="button"
                 aria-label={t("replaceKeyOf", name)}
-                onClick={() => setChosenId(id)}
+                onClick={() => replaceKey(id)}
               >
                 {t("replaceKey")}
               </button>
@@ -60,7 +76,7 @@ export function Providers({ done }: { done?: () => void }) {
                 <button
                   type="button"
                   aria-label={t("removeProvider", name)}
-                  onClick={() => attempt(store.act("remove_provider", { provider: id }).then(load))}
+                  onClick={() => attempt(remove(id, name))}
                 >
                   {t("remove")}
                 </button>
@@ -79,6 +95,7 @@ export function Providers({ done }: { done?: () => void }) {
         ))}
       <input
         type="search"
+        value={search}
         aria-label={t("searchProviders")}
         placeholder={t("searchProviders")}
         onInput={({ currentTarget }) => onSearch(currentTarget.value)}
@@ -111,15 +128,21 @@ function ProviderForm({
   add(details: object): Promise<void>;
 }) {
   const { name, isAdded, isKeyOptional, takesUrl, url, settings } = provider;
+  // With nothing else to change, an empty key would only erase the stored one.
+  const canKeepKey = isAdded && (takesUrl || settings.length > 0);
   return (
-    <Form submit={({ key, address, ...rest }) => add({ key, address, settings: rest })}>
+    <Form
+      submit={({ key, address, ...rest }) => add({ key, address, settings: rest })}
+      progress={t("saving")}
+    >
       <label>
         {t("providerKey", name)}
         <input
           type="password"
           name="key"
           autocomplete="off"
-          required={!(isAdded || isKeyOptional)}
+          placeholder={canKeepKey ? t("keyKept") : undefined}
+          required={!(canKeepKey || isKeyOptional)}
         />
       </label>
       {takesUrl && (

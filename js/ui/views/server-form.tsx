@@ -1,21 +1,19 @@
-import { useId, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { useEnvironment } from "../environment";
 import type { AddedModel } from "../protocol";
 import { locale, t } from "../strings";
-import { Form } from "./form";
+import { Form, reveal } from "./form";
 
 /** Adds a model of an OpenAI-compatible server. With no model named, it first finds them. */
 export function ServerForm({ done }: { done?: () => void }) {
   const { store, say } = useEnvironment();
   const [found, setFound] = useState<string[]>();
   const [model, setModel] = useState("");
-  const listId = useId();
 
   const submit = async ({ address, key, window, images }: Record<string, string>) => {
     if (!model.trim()) {
       const listed = await store.act<string[]>("list_server_models", { address, key });
       setFound(listed);
-      // A browser shows only the suggestions that match what the box holds.
       if (listed.length === 1) setModel(listed[0] ?? "");
       return;
     }
@@ -52,17 +50,11 @@ export function ServerForm({ done }: { done?: () => void }) {
         {t("serverModel")}
         <input
           type="text"
-          list={listId}
           value={model}
           autocomplete="off"
           onInput={({ currentTarget }) => setModel(currentTarget.value)}
         />
       </label>
-      <datalist id={listId}>
-        {found?.map((name) => (
-          <option key={name} value={name} />
-        ))}
-      </datalist>
       {model.trim() && (
         <>
           <label>
@@ -78,8 +70,8 @@ export function ServerForm({ done }: { done?: () => void }) {
       <button type="submit" class={model.trim() ? "dsh-primary" : "dsh-secondary"}>
         {t(model.trim() ? "useModel" : "findModels")}
       </button>
-      {found && !model.trim() ? (
-        <Found names={found} choose={setModel} />
+      {found && !found.includes(model.trim()) ? (
+        <Found all={found} typed={model.trim()} choose={setModel} />
       ) : (
         <p class="dsh-note">{t("serverNote")}</p>
       )}
@@ -89,18 +81,27 @@ export function ServerForm({ done }: { done?: () => void }) {
 
 const SHOWN = 12;
 
-function Found({ names, choose }: { names: string[]; choose(name: string): void }) {
+function Found({
+  all,
+  typed,
+  choose,
+}: {
+  all: string[];
+  typed: string;
+  choose(name: string): void;
+}) {
+  const names = all.filter((name) => name.toLowerCase().includes(typed.toLowerCase()));
   return (
-    <div class="dsh-actions dsh-found" role="status">
+    <div ref={reveal} class="dsh-actions dsh-found" role="status">
       {names.slice(0, SHOWN).map((name) => (
-        <button key={name} type="button" onClick={() => choose(name)}>
+        <button key={name} type="button" class="dsh-chip" onClick={() => choose(name)}>
           {name}
         </button>
       ))}
       {names.length > SHOWN && (
         <span class="dsh-note">{t("moreModels", names.length - SHOWN)}</span>
       )}
-      {names.length === 0 && <span class="dsh-note">{t("noneListed")}</span>}
+      {all.length === 0 && <span class="dsh-note">{t("noneListed")}</span>}
     </div>
   );
 }

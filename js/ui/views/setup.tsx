@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import { useEnvironment } from "../environment";
 import { t } from "../strings";
-import { Form } from "./form";
+import { Form, ignoreSecondClick } from "./form";
 import { Providers } from "./providers";
 import { ServerForm } from "./server-form";
 
@@ -9,7 +9,7 @@ import { ServerForm } from "./server-form";
 export function Setup({ done }: { done?: () => void }) {
   const { store, attempt, say } = useEnvironment();
   return (
-    <section class="dsh-setup" aria-label={t("providers")}>
+    <section class="dsh-setup" aria-label={t("providers")} onClickCapture={ignoreSecondClick}>
       {!done && <strong>{t("setupTitle")}</strong>}
       <Providers done={done} />
       <ServerForm done={done} />
