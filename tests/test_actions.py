@@ -1,30 +1,21 @@
 """Messages from the browser are validated, and reach only this notebook's conversations."""
 
-import itertools
+import functools
 
 import pytest
 
-from dsh_aside_jupyter.notebook.outputs import OUR_OUTPUT
 from dsh_aside_jupyter.testing import ToolCall
 
 from .support import until
+from .support.pages import Page
 
 
 @pytest.fixture
 def act(start_kernel):
     """Sends an action to a `%dsh` output as the page would, and returns its outcome."""
-    kernel, ids = start_kernel(batch=False), itertools.count()
+    kernel = start_kernel(batch=False)
     kernel.run("%dsh --wait hello")
-    surface = kernel.run("%dsh").displays[0][OUR_OUTPUT]["surface"]
-
-    def act(kind, **arguments):
-        action = {"id": str(next(ids)), "type": kind, **arguments}
-        kernel.control({"to": surface, "action": action, "page": "test"})
-        while True:
-            for operation in kernel.next_message()["content"].get("frame", {}).get("ops", []):
-                if operation[:2] == ["ack", action["id"]] and operation[2] is not None:
-                    return operation[2]
-
+    act = functools.partial(Page(kernel).act)
     act.kernel = kernel
     return act
 
