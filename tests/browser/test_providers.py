@@ -80,6 +80,10 @@ def test_a_provider_is_found_added_given_a_new_key_and_removed(first_run, model,
     button(view, "Remove OpenRouter").click()
     expect(view).to_contain_text("Removed OpenRouter")
     expect(picker(view, "Model").locator("optgroup")).to_have_count(0)
+    send(view, "Anyone left?")
+    expect(log(view)).to_contain_text("Not sent.")
+    button(view, "Add Anthropic with this kernel's ANTHROPIC_API_KEY").click()
+    assert model.request("Anyone left?").key == "sk-ant-from-the-kernel"
     assert "sk-or-" not in str(lab.save())
 
 

@@ -34,7 +34,7 @@ async def add_provider(
         await host.models.servers.replace_key(provider, key)
         return
     # A chat that has a real model is never moved to another provider unasked.
-    needs_model = _is_demo(surface) or surface.chat.route is None
+    needs_model = not await _has_real_model(surface)
     route = await host.providers.add(
         provider, key=key, base_url=address, settings=settings or {}, from_environment=offered
     )
@@ -84,9 +84,13 @@ async def make_default(surface: Surface) -> None:
     await models.make_default(await models.prepare(surface.chat.route))
 
 
-def _is_demo(surface: Surface) -> bool:
+async def _has_real_model(surface: Surface) -> bool:
+    """Not if the chat is on the demo, or on a provider that has since been removed."""
+    models = surface.chat.host.models
+    await models.load()
     route = surface.chat.route
-    return route is not None and route.provider == DEMO.provider
+    usable = {each.provider for each in models.listed} - {DEMO.provider}
+    return route is not None and route.provider in usable
 
 
 async def _carry_on(surface: Surface, route: Route | None) -> None:
