@@ -66,7 +66,8 @@ class Server:
         extensions = {"ServerApp": {"jpserver_extensions": {"jupyter_lsp": False}}}
         _write(folder / "config/jupyter_server_config.json", extensions)
         self.python = python
-        self.add_kernel("older", PYTHONPATH=str(OLDER_IPYKERNEL))
+        paths = filter(None, [str(OLDER_IPYKERNEL), os.environ.get("PYTHONPATH")])
+        self.add_kernel("older", PYTHONPATH=os.pathsep.join(paths))
         self._log = (folder / "server.log").open("w")
         self._process = subprocess.Popen(
             [
