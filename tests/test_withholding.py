@@ -28,13 +28,14 @@ def test_slash_commands_take_the_magics_flags(page, model):
 
     page.send("/btw -- --no-context means what?")
     assert "held_back" in model.request("--no-context means what?")
-    page.send("/side --tools --wait --no-context\ntwo?")
+    page.send("/side --wait --no-context\ntwo?")
     assert "held_back" not in model.request("two?")
 
     for text, error in [
         ("/btw --no-contxt three?", "no flag of /btw, so nothing was sent"),
         ("/side --nocontext three?", "Did you mean --no-context?"),
         ("/side --model nonesuch three?", "nonesuch"),
+        ("/side --tools --no-context three?", "would hide the --no-context"),
         ("/btw --model", "--model needs"),
         ("/btw --no-context", "The question is empty"),
     ]:

@@ -12,8 +12,7 @@ _COMMON = ["--wait", "--model", "--effort", "--no-context"]
 FLAGS = {
     "dsh": [*_COMMON, "--new", "--resume", "--context", "--export"],
     "btw": [*_COMMON, "--tools"],
-    # It always has tools. As prose, the flag would turn a --no-context after it into prose too.
-    "side": [*_COMMON, "--tools"],
+    "side": _COMMON,
 }
 _VALUES = {
     "--model": "a model's name, as in --model deepseek-v4-pro",
@@ -69,4 +68,9 @@ def _refuse_misspelt_context_flag(magic: str, prose: str, sign: str) -> None:
         raise InputError(
             f"{word[0]} is no flag of {sign}{magic}, so nothing was sent. Did you mean {meant[0]}?"
             " To ask about it, put -- before the question."
+        )
+    if word and "--no-context" in prose.partition("\n")[0].split():
+        raise InputError(
+            f"{word[0]} is no flag of {sign}{magic}, and would hide the --no-context after it, so"
+            " nothing was sent. To ask about it, put -- before the question."
         )
