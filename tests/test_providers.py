@@ -161,3 +161,13 @@ def test_a_differing_key_is_offered_and_never_stored_unasked(own_home, model, mo
 
     dsh.connect().remove_provider("deepseek")
     assert (key_in_use(), own_home.files_holding("stored-key")) == ("second-key", [])
+
+
+def test_a_gateways_one_address_serves_both_formats(own_home, model, tmp_path):
+    client = dsh.connect()
+    client.add_provider("openrouter", "sk-or-gateway", f"{model.url}/v1")
+    claude = next(name for name in client.models() if name.startswith("openrouter/anthropic/"))
+    for name in (claude, "openrouter/openai/gpt-oss-120b"):
+        client.create_session(tmp_path).ask("Hello", model=name).result()
+    paths = [request.path.partition("?")[0] for request in model.requests]
+    assert paths == ["/v1/messages", "/v1/chat/completions"]

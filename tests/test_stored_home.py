@@ -39,7 +39,7 @@ def test_a_chat_of_format_1_goes_on_in_a_small_window_without_its_notebook(own_h
     shutil.copytree(HOMES[0], own_home.path)
     client = dsh.connect()
     client.add_server(model.url, "tiny")
-    [session] = [each for each in client.sessions() if each.title == "Losses"]
+    session = client.session(next(HOMES[0].glob("jupyter/records/chats/*")).stem)
     model.reply(read(NOTEBOOK))
     session.ask("And now?", model="tiny").result()
     assert len(json.dumps(model.requests[0].body)) < 8000

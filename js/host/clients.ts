@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { EventEmitter, on } from "node:events";
-import { type Execution, type Json, turnStart } from "./dsh";
+import type { Execution, Json } from "./dsh";
+import { turnStart } from "./last-turn";
 import type { Owner } from "./protocol.generated";
 
 /** A kernel that has not answered by now is holding the GIL, or is suspended. */

@@ -385,23 +385,3 @@ export async function liveAgent({ ctx }: Dsh, sessionId: string): Promise<Agent>
   if ("error" in found) throw found.error;
   return found.agent;
 }
-
-/** The number of the event that began the session's last turn. */
-export function turnStart(session: Session): number {
-  let seq = session.seq - 1;
-  while (seq > 0 && session.eventAt(seq)?.type !== "turn/start") seq--;
-  return seq;
-}
-
-/** Whether the agent's turn is held up by a question that only a person can answer. */
-export function awaitsUser({ session }: Agent): boolean {
-  for (let seq = session.seq - 1; seq >= 0; seq--) {
-    const event = session.eventAt(seq);
-    if (event?.type === "approval/asked") return true;
-    if (event?.type === "tool/call") {
-      return ["ask_user_question", "exit_plan_mode"].includes(String(event.data.name));
-    }
-    if (["approval/decided", "tool/result", "step/start"].includes(event?.type ?? "")) break;
-  }
-  return false;
-}

@@ -1,6 +1,7 @@
 import type { Clients } from "./clients";
-import { awaitsUser, type Dsh } from "./dsh";
+import type { Dsh } from "./dsh";
 import type { Approvals } from "./guard/approvals";
+import { awaitsUser } from "./last-turn";
 
 /** Knows whether the Host is in use, and ends an embedded one that has long not been. */
 export class Lifetime {

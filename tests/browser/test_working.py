@@ -171,6 +171,7 @@ def test_the_first_run(browser, own_home, model, tmp_path):
             button(view, "Find models").click()
 
         find_models()
+        button(view, "tiny").click()
         button(view, "Use this model").click()
         expect(view).to_contain_text("This is a new chat")
         expect(log(view)).not_to_contain_text("Scripted demo reply.")
@@ -178,8 +179,7 @@ def test_the_first_run(browser, own_home, model, tmp_path):
         assert (model.requests[-1].model, model.requests[-1].body["max_tokens"]) == ("tiny", 2048)
 
         find_models()
-        view.get_by_label("Server's model").select_option("roomy")
-        expect(view.get_by_label("Context window")).to_have_value("200000")
+        button(view, "roomy").click()
         button(view, "Use this model").click()
         expect(view.get_by_role("region", name="Providers")).to_have_count(0)
         chat(view, model, "Local?", "Yes.")

@@ -2,11 +2,11 @@
 
 import { isDeepStrictEqual } from "node:util";
 import { canSearch, type Prompts } from "../agent/prompts";
-import type { Agent, Dsh, Execution, Gate, Json, Message, Session, ToolResult } from "../dsh";
+import type { Agent, Dsh, Execution, Gate, Json, Message, ToolResult } from "../dsh";
+import { seesNotebook } from "../last-turn";
 import type { Policies } from "../policies";
 import {
   type GuardedCall,
-  NO_NOTEBOOK_SUFFIX,
   NOTICE_EVENT,
   REFUSED,
   type SubagentRefusal,
@@ -174,17 +174,3 @@ const refusal = (reason: string): Gate => ({
   reason,
   info: { name: "Refusal", code: REFUSED },
 });
-
-/** A turn that a job or a subagent began goes by the last one that the user did. */
-function seesNotebook(session: Session): boolean {
-  let isAsked = false;
-  for (let seq = session.seq - 1; seq >= 0; seq--) {
-    const event = session.eventAt(seq);
-    if (event?.type === "turn/start" && isAsked) break;
-    const source = event?.type === "user/message" ? (event.data.source as Json) : {};
-    if (source.kind !== "user") continue;
-    if (String(source.rpcId).endsWith(NO_NOTEBOOK_SUFFIX)) return false;
-    isAsked = true;
-  }
-  return true;
-}

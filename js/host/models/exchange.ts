@@ -66,6 +66,8 @@ export class Exchange {
   async fetch(send: Fetch, input: Parameters<Fetch>[0], init?: RequestInit): Promise<Response> {
     if (typeof init?.body !== "string" || input instanceof Request) return send(input, init);
     const url = new URL(input);
+    // A gateway's one address serves two formats, and Anthropic's adds a /v1 of its own.
+    url.pathname = url.pathname.replace(/\/v1\/v1\/messages$/, "/v1/messages");
     const headers = new Headers(init.headers);
     this.keys.push(
       ...KEY_HEADERS.flatMap((name) => headers.get(name)?.replace(/^Bearer /, "") ?? []),
