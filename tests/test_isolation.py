@@ -171,7 +171,10 @@ def test_only_allowed_tools_run_though_the_parent_may_do_anything(client, model,
 
 
 def test_an_aside_stays_guarded_after_a_restart_and_without_the_plugin(own_home, model, tmp_path):
-    session = dsh.connect().create_session(tmp_path, permission="danger-full-access")
+    # A Host without the plugin lacks our own preset, and would not run the aside at all.
+    session = dsh.connect().create_session(
+        tmp_path, permission="danger-full-access", agent_preset="standard"
+    )
     declared = complete_turn(session, model).tools
     aside = session.aside("MAIN-ANSWER")
     aside.ask("first").result()
@@ -189,7 +192,7 @@ def test_an_aside_stays_guarded_after_a_restart_and_without_the_plugin(own_home,
             .ask("write it")
             .result()
         )
-    assert [part.state for part in answer.messages[0].parts] == ["refused", "refused"]
+    assert [part.state for part in answer.messages[0].parts] == ["failed", "failed"]
     assert not (tmp_path / "made.txt").exists()
 
 

@@ -9,8 +9,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from . import failures, plain
+from . import failures
 from .hiding.lines import without_quotations
+from .readable import plain
 
 #: The MIME type of our own outputs.
 OUR_OUTPUT = "application/vnd.dsh-aside+json"

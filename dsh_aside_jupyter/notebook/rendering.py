@@ -6,8 +6,8 @@ import re
 from typing import TYPE_CHECKING
 
 from ..probe.masking import Masker
-from . import plain
 from .cells import Cell
+from .readable import plain
 
 if TYPE_CHECKING:
     from .content import Content

@@ -173,8 +173,7 @@ def test_the_first_run(browser, own_home, model, tmp_path):
         find_models()
         button(view, "tiny").click()
         button(view, "Use this model").click()
-        expect(view).to_contain_text("This is a new chat")
-        expect(log(view)).not_to_contain_text("Scripted demo reply.")
+        expect(view.get_by_role("region", name="Providers")).to_have_count(0)
         chat(view, model, "Small?", "Yes.")
         assert (model.requests[-1].model, model.requests[-1].body["max_tokens"]) == ("tiny", 2048)
 

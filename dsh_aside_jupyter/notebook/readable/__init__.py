@@ -1,0 +1,1 @@
+"""Turning output, and the HTML in it, into the text that a reader sees."""
