@@ -143,3 +143,16 @@ def test_the_childs_log_alone_is_enough_to_find_it(own_home, model, tmp_path, ha
     assert (found.id, record.title, record.anchor.exact) == (aside.id, "Why?", "reply")
     assert (record.anchor == aside.anchor) == has_anchor_event
     assert aside.id in archived(own_home)
+
+
+def test_one_kept_from_a_thread_without_the_notebook_stays_so_in_a_new_kernel(start_kernel, model):
+    start_kernel().run(
+        "thread = dsh.current_session().side()\n"
+        "thread._conversation.withholds_notebook = True\n"
+        "thread.ask('Why?').result(); thread.keep()"
+    )
+    kernel = start_kernel()
+    kernel.run("salary = 1")
+    kernel.run("dsh.current_session().asides()[0].ask('And now?').result()")
+    assert "And now?" in model.requests[-1].tail
+    assert "salary" not in model.requests[-1]

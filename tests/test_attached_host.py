@@ -157,8 +157,6 @@ def test_doctor_and_stop(own_home, monkeypatch, capsys):
     assert found.pop("model").startswith(
         "FAIL model     No model is configured. Set DEEPSEEK_API_KEY"
     )
-    # Whether there is a sandbox depends on the machine. Either way the line must be of use.
-    assert re.match("ok .* runs in it|FAIL .* install bubblewrap", found.pop("sandbox"))
     assert all(line.startswith("ok") for line in found.values())
 
     assert main(["patch", "--install"]) == main(["stop"]) == 0

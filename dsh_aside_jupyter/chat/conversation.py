@@ -137,6 +137,10 @@ class Conversation(ABC):
         async with self._in_order:
             await self._choose(model, effort)
 
+    async def share_notebook(self) -> None:
+        self.withholds_notebook = False
+        self.changed.emit(None)
+
     def forget_context(self) -> None:
         """The model may not have what it was told, so the next question tells it afresh."""
         self._sent_context.clear()

@@ -27,6 +27,8 @@ class AsideRecord(Stored):
     created_at: float
     updated_at: float
     removed: bool = False
+    #: Whether it was kept from a thread that was opened without the notebook.
+    withholds_notebook: bool = False
 
 
 class Rail:
@@ -64,11 +66,21 @@ class Rail:
             if child["id"] not in self.records:
                 await self._write(child["id"], _recover(child))
 
-    async def add(self, aside_id: str, anchor: Anchor, title: str) -> None:
+    async def add(
+        self, aside_id: str, anchor: Anchor, title: str, *, withholds_notebook: bool
+    ) -> None:
         now = time.time() * 1000
-        await self._write(
-            aside_id, AsideRecord(anchor=anchor, title=title, created_at=now, updated_at=now)
+        record = AsideRecord(
+            anchor=anchor,
+            title=title,
+            created_at=now,
+            updated_at=now,
+            withholds_notebook=withholds_notebook,
         )
+        await self._write(aside_id, record)
+
+    async def share_notebook(self, aside_id: str) -> None:
+        await self._update(aside_id, withholds_notebook=False)
 
     async def touch(self, aside_id: str) -> None:
         await self._update(aside_id, updated_at=time.time() * 1000)

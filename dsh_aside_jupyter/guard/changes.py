@@ -51,9 +51,8 @@ def plan_change(name: str, arguments: Json, path: Path, masker: Masker) -> Chang
     old, new = (each.replace("\r\n", "\n") for each in (text(keys[0]), new))
     count = shown.count(old) if old else 0
     if count == 0 or (count > 1 and arguments.get("replace_all") is not True):
-        raise InputError(
-            f"{keys[0]} occurs {count} times in {path}, and must occur once. Read the file again."
-        )
+        # The count would tell the model of a file that it may not have been allowed to read.
+        raise InputError(f"{keys[0]} must occur exactly once in {path}. Read the file again.")
     after = shown.replace(old, new)
     if shown == original and MASK not in new:
         return Change(shown, after, arguments)

@@ -134,7 +134,8 @@ class _Judgement:
             command = tools.text_argument(self._name, self._arguments, "command")
             # DSH would turn the call down for the lack of it, after the user had approved it.
             self._arguments = {"description": command[:80], **self._arguments}
-        if self._mode == "danger-full-access":
+        # Only the doctor's check allows a side conversation a command, and that stays read-only.
+        if self._mode == "danger-full-access" or self._call["actor"] == "side":
             return None
         outlasts = bool(self._arguments.get("run_in_background"))
         self._sandbox = "danger-full-access" if wants_all else "workspace-write"

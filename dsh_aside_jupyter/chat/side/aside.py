@@ -50,10 +50,11 @@ class AsideChat(Hosted):
     @classmethod
     def of(cls, parent: MainChat, aside_id: str) -> AsideChat:
         """One of the asides on the parent's rail."""
-        anchor = parent.rail.record_of(aside_id).anchor
+        record = parent.rail.record_of(aside_id)
         aside = parent.children.get(aside_id)
         if not isinstance(aside, cls):
-            aside = parent.children[aside_id] = cls(parent, aside_id, anchor)
+            aside = parent.children[aside_id] = cls(parent, aside_id, record.anchor)
+            aside.withholds_notebook = record.withholds_notebook
         return aside
 
     @property
@@ -108,9 +109,20 @@ class AsideChat(Hosted):
         )
         self.parent.children[self.id] = self
         await asyncio.gather(
-            self.parent.rail.add(self.id, self.anchor, one_line(title, 80)), super().open()
+            self.parent.rail.add(
+                self.id,
+                self.anchor,
+                one_line(title, 80),
+                withholds_notebook=self.withholds_notebook,
+            ),
+            super().open(),
         )
         self._draft_route = None
+
+    async def share_notebook(self) -> None:
+        if self.withholds_notebook and not self.is_draft:
+            await self.parent.rail.share_notebook(self.id)
+        await super().share_notebook()
 
     async def remove(self) -> None:
         await self.parent.rail.remove(self.id)

@@ -69,6 +69,7 @@ class SideThread(Conversation):
             raise InputError("This thread has nothing to keep.")
         # An id that follows from the thread's, so that a second attempt makes no second child.
         aside = AsideChat.draft(self.parent, Anchor(), self.id)
+        aside.withholds_notebook = self.withholds_notebook
         history = self._log.as_history(self._fork_point.system)
         await aside.fork(self._fork_point, self.route, first.text, history)
         await self.close()

@@ -13,7 +13,7 @@ from .registry import action
 async def choose_context(surface: Surface, pane: str, context: bool) -> None:
     """The box is the whole notebook's. Ticking it also lifts this thread's own --no-context."""
     if context:
-        surface.pane(pane).conversation.withholds_notebook = False
+        await surface.pane(pane).conversation.share_notebook()
     _notebook_of(surface).withholding.turn(on=not context)
 
 

@@ -34,7 +34,6 @@ async def continue_as_side(surface: Surface, pane: str) -> None:
 async def keep(surface: Surface, pane: str) -> None:
     thread = conversation_in(surface, pane, SideThread)
     aside = await thread.keep()
-    aside.withholds_notebook = thread.withholds_notebook
     if pane == "root":
         surface.show(aside)
         return
