@@ -149,6 +149,11 @@ DEVELOPMENT = [
     "   token  count\n0    the     12\n1    cat      3",
     "user        object\npassword    object\ndtype: object",
     f"-----BEGIN CERTIFICATE-----\n{KEY_LINES[0]}\n{KEY_LINES[1]}\n-----END CERTIFICATE-----",
+    "[pypi]\n    username = ann\n    password = «swordfish»",
+    "db: {user: ann, password: «swordfish», port: 5432}",
+    "{password: «swordfish»}",
+    "by_secret = {password: owner}",
+    "def log_in(self):\n    password = typed",
 ]
 
 #: These were written before the rules, and first scored once the rules passed the others.

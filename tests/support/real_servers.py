@@ -8,11 +8,12 @@ import subprocess
 from pathlib import Path
 
 import httpx
+from huggingface_hub import snapshot_download
 
 from . import until, unused_port
 
 FOLDER = Path(__file__).parents[2] / "build" / "real-model"
-SOURCE = "https://huggingface.co/HuggingFaceTB/SmolLM2-360M-Instruct/resolve/main"
+MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 FILES = [
     "config.json",
     "model.safetensors",
@@ -141,16 +142,5 @@ def _manifest(name):
 
 def _weights():
     folder = FOLDER / "weights"
-    folder.mkdir(parents=True, exist_ok=True)
-    for path in (folder / name for name in FILES):
-        if not path.exists():
-            draft = path.with_suffix(".part")
-            with (
-                httpx.stream(
-                    "GET", f"{SOURCE}/{path.name}", follow_redirects=True, timeout=300
-                ) as response,
-                draft.open("wb") as file,
-            ):
-                file.writelines(response.raise_for_status().iter_bytes())
-            draft.replace(path)
+    snapshot_download(MODEL, allow_patterns=FILES, local_dir=folder)
     return folder

@@ -31,6 +31,8 @@ _TYPE = lazy(
 )
 _END_OF_SETTING = lazy(r"""\s*(?:$|\#|\\[nr]|\\*["'][,)\]}]*$)""")
 _ENDS_IN_WORD = lazy(r"(?:^|[\s\"'(])[A-Za-z][a-z]{0,14} $")
+_INI_SECTION = lazy(r"""^ {0,8}\[[\w ".:/-]{1,80}\]\r?$""", re.MULTILINE)
+_OPENS_YAML_MAPPING = lazy(r"\s*(?:- )?(?:[\w.-]+: )?\{[^{}]*\Z")
 _NUMBERED = lazy(r"\d\d$")
 _PLAIN_WORDS = lazy(r"[a-z]+(?: [a-z]+){2,7}")
 
@@ -139,6 +141,9 @@ def _is_variable_or_prose(
     if _is_unlike_a_word(value):
         return False
     is_in_code = label.name.startswith(("self.", "cls.", "this.")) or text[label.end] in "\"']"
+    is_like_a_variable = "_" in value or "." in value or _names_a_secret(value)
+    if label.hint is Hint.STRONG and operator == ": " and _OPENS_YAML_MAPPING().match(before):
+        return is_in_code or is_like_a_variable or not after.lstrip().startswith((",", "}"))
     if is_in_code or not _ends_setting(label, after, operator):
         return True
     if operator.upper() in ("=", "%3D"):
@@ -149,8 +154,9 @@ def _is_variable_or_prose(
         # A setting starts its line, or follows a listing's prefix. Prose has words before it.
         follows_a_word = bool(_ENDS_IN_WORD().search(before[-40:]))
         return not operator.startswith(": ") or follows_a_word or ("." in value and not is_numbered)
-    is_like_a_variable = "_" in value or "." in value or _names_a_secret(value)
-    return before.endswith("  ") or (is_like_a_variable and not is_numbered)
+    above = text[max(0, label.start - _NEARBY) : label.start]
+    is_indented_code = before.endswith("  ") and not _INI_SECTION().search(above)
+    return is_indented_code or (is_like_a_variable and not is_numbered)
 
 
 def _is_bound_nearby(text: str, label: Label, variable: str) -> bool:
