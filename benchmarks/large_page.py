@@ -60,7 +60,7 @@ def _answer(panel: Ours, answer: str) -> Figures:
 
 def _tool_result(panel: Ours, kilobytes: int) -> Figures:
     panel.open(4)
-    yield Figure("a turn", panel.turn_with(large_search(panel.bench.folder, kilobytes)).in_dom)
+    yield Figure("a turn", panel.turn_with(large_search(panel.lab.path.parent, kilobytes)).in_dom)
     panel.close()
 
 
