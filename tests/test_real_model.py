@@ -1,7 +1,10 @@
 """The main job on real servers, with a real model. Run with `-s` to read its answers."""
 
 import ast
+import contextlib
 import re
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +12,7 @@ import dsh_aside_jupyter as dsh
 from dsh_aside_jupyter.host import loop
 
 from .support import real_servers, unused_port
+from .support.kernels import Kernel
 
 pytestmark = [pytest.mark.real_model, pytest.mark.timeout(1800)]
 
@@ -22,11 +26,17 @@ QUESTIONS = [
 
 
 @pytest.fixture
-def notebook(own_home, start_kernel, model):
-    """A kernel that has a little to send as context, and no model but the real one."""
-    kernel = start_kernel(DEEPSEEK_API_KEY="")
-    kernel.run("prices = [3.5, 4.0, 12.0]\nsum(prices)")
-    yield kernel
+def notebook(own_home, model):
+    """A kernel that has a little to send as context, and no model but the real one.
+
+    The folder and the cells' ids are in the prompt. They are fixed, so that the answers are too.
+    """
+    folder = Path(tempfile.gettempdir(), "dsh-prices")
+    folder.mkdir(exist_ok=True)
+    with contextlib.closing(Kernel(folder, DEEPSEEK_API_KEY="")) as kernel:
+        kernel.run("%load_ext dsh_aside_jupyter\nimport dsh_aside_jupyter as dsh", "5e30d382")
+        kernel.run("prices = [3.5, 4.0, 12.0]\nsum(prices)", "4b668749")
+        yield kernel
     assert not model.requests
 
 
