@@ -3,7 +3,6 @@
 import ast
 import contextlib
 import re
-import tempfile
 from pathlib import Path
 
 import pytest
@@ -31,7 +30,7 @@ def notebook(own_home, model):
 
     The folder and the cells' ids are in the prompt. They are fixed, so that the answers are too.
     """
-    folder = Path(tempfile.gettempdir(), "dsh-prices")
+    folder = Path("/tmp/dsh-prices")
     folder.mkdir(exist_ok=True)
     with contextlib.closing(Kernel(folder, DEEPSEEK_API_KEY="")) as kernel:
         kernel.run("%load_ext dsh_aside_jupyter\nimport dsh_aside_jupyter as dsh", "5e30d382")
