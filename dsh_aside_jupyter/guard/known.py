@@ -8,14 +8,13 @@ from pathlib import Path
 
 from ..host.protocol import GuardedCall
 from ..probe.masking import Masker, find_secrets
-from .places import Places
 
 _LARGEST_STORE = 100_000
 
 
-def masker_for(call: GuardedCall) -> Masker:
+def masker_for(call: GuardedCall, folder: Path) -> Masker:
     """The same for every tool, or an edit could not tell what a mask in a read stood for."""
-    stored = _in_stores(Places(call).folder, Path(call["home"]))
+    stored = _in_stores(folder, Path(call["home"]))
     return Masker([*call["secrets"], *_in_environment(), *stored])
 
 

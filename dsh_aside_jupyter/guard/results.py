@@ -23,7 +23,7 @@ _READ_CHARACTERS = 50_000
 def screen(call: GuardedCall, value: Any, is_error: bool) -> Screened:
     """`value` keeps its shape, since DSH checks it, and makes the result's text from it."""
     name, places = call["name"], Places(call)
-    masker = masker_for(call)
+    masker = masker_for(call, places.folder)
     if is_error:
         return {"value": _masked(value, masker), "hasFailed": True}
     if name == "read":

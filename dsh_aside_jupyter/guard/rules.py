@@ -112,7 +112,8 @@ class _Judgement:
     def _to_write(self) -> _Need | None:
         path, place = self._target()
         self._drop_escalation()
-        self._change = plan_change(self._name, self._arguments, path, masker_for(self._call))
+        masker = masker_for(self._call, self._places.folder)
+        self._change = plan_change(self._name, self._arguments, path, masker)
         self._arguments = self._change.arguments
         is_inside = path.is_relative_to(self._places.folder)
         self._sandbox = "workspace-write" if is_inside else "danger-full-access"
